@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test setup lint unit integration molecule bench clean
+
+demo: .venv/demo.ready
+	@$(BIN)/python -m tests.lab.demo
+
+test: lint unit integration molecule
+
+setup: .venv/test.ready
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	MYPYPATH=.venv/collections $(BIN)/mypy -p ansible_collections.lifeboat.kube.plugins
+	$(BIN)/ansible-lint --offline </dev/null
+
+unit: setup
+	$(BIN)/pytest tests/unit
+
+integration: setup
+	$(BIN)/pytest tests/integration
+
+molecule: setup
+	@$(BIN)/python -m tests.lab.scenarios $(SCENARIOS)
+
+bench: setup
+	$(BIN)/python -m tests.bench.snapshot_read
+
+clean:
+	rm -rf .venv build
+
+# Ansible finds the checkout through the link in site-packages; mypy refuses that one and gets its own.
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv==0.13.15
+	for root in "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')" .venv/collections; do \
+	  mkdir -p "$$root/ansible_collections/lifeboat" && ln -sfn "$(CURDIR)" "$$root/ansible_collections/lifeboat/kube"; \
+	done
+
+.venv/%.ready: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --group $*
+	@touch $@

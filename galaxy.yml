@@ -1,0 +1,29 @@
+---
+namespace: lifeboat
+name: kube
+version: 0.1.0
+readme: README.md
+authors:
+  - The lifeboat.kube maintainers
+description: Snapshot and restore runbooks for Kubernetes and etcd that prove a restore before they stop anything
+license:
+  - GPL-3.0-or-later
+tags: [infrastructure, linux, kubernetes, etcd, kubeadm, backup, restore]
+# Galaxy requires this field. Set it to the public address before publishing.
+repository: https://lifeboat.example/kube
+# No dependencies: declaring one makes an offline install fail.
+dependencies: {}
+build_ignore:
+  - .ansible
+  - .ansible-lint
+  - .ci
+  - .gitignore
+  - .mypy_cache
+  - .pytest_cache
+  - .ruff_cache
+  - .venv
+  - Makefile
+  - build
+  - molecule
+  - pyproject.toml
+  - tests
