@@ -1,0 +1,1 @@
+"""Real clusters to test the collection against. See README.md in this folder."""
