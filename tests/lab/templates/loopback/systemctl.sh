@@ -1,0 +1,2 @@
+#!/bin/sh
+LIFEBOAT_HOST_ROOT=@{root} exec @{python} -IS @{script} "$@@"
