@@ -38,10 +38,9 @@ def _converse(services: Services, connection: socket.socket) -> Iterator[None]:
 
 
 def _serve(services: Services, listener: socket.socket) -> None:
-    child_exited, wake = socket.socketpair()
-    wake.setblocking(False)
+    child_exited, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.set_wakeup_fd(wake.detach(), warn_on_full_buffer=False)
+    signal.set_wakeup_fd(wake)
     conversations: list[Iterator[None]] = []
     while True:
         notifications = [service.notifications for service in services.loaded.values() if service.notifications]
@@ -49,7 +48,7 @@ def _serve(services: Services, listener: socket.socket) -> None:
         if sys.stdin in ready:
             return
         if child_exited in ready:
-            child_exited.recv(4096)
+            os.read(child_exited, 4096)
         if listener in ready:
             conversations.append(_converse(services, listener.accept()[0]))
         for service in services.loaded.values():
