@@ -195,6 +195,8 @@ class Database:
 
     def _free_pages(self, used: bytearray) -> array[int]:
         page = self.meta.freelist
+        if page < len(used) and used[page]:
+            raise Damage(f"its list of free pages should be on page {page}, which holds other data")
         data, size, kind, count = self._node(page, used)
         offset = HEADER_SIZE
         if count == _LONG_FREELIST:

@@ -30,7 +30,8 @@ def describe_cluster(database: Database, buckets: dict[bytes, Bucket], last_key_
     meta = read(b"meta")
     # Compaction can remove the newest entries, if they are deletions. An empty store is at revision 1.
     marks = [main_revision(meta[name]) for name in _COMPACTION_MARKS if name in meta]
-    members = [_member(key, value) for key, value in read(b"members").items()]
+    voters = _voters(meta.get(b"confState", b""))
+    members = [_member(key, value, voters) for key, value in read(b"members").items()]
     return {
         "members": sorted(members, key=lambda member: (member["name"], member["id"])),
         "alarms": [alarm for alarm in map(_alarm, read(b"alarm")) if alarm],
@@ -40,7 +41,12 @@ def describe_cluster(database: Database, buckets: dict[bytes, Bucket], last_key_
     }
 
 
-def _member(key: bytes, value: bytes) -> Json:
+def _voters(raft_state: bytes) -> set[int]:
+    match = re.search(rb'"voters":\[([0-9,]*)\]', raft_state)
+    return {int(number) for number in re.findall(rb"[0-9]{1,20}", match[1])} if match else set()
+
+
+def _member(key: bytes, value: bytes, voters: set[int]) -> Json:
     member = loose_json.load(value)
     if member is None or not re.fullmatch(rb"[0-9a-f]{1,16}", key):
         raise Damage("a member's record cannot be decoded")
@@ -49,7 +55,8 @@ def _member(key: bytes, value: bytes) -> Json:
         "name": loose_json.text(member, "name"),
         "peer_urls": loose_json.texts(member, "peerURLs"),
         "client_urls": loose_json.texts(member, "clientURLs"),
-        "is_learner": member.get("isLearner") is True,
+        # Before 3.5.20, etcd 3.5 never updates this record, so only raft's state shows a promotion.
+        "is_learner": member.get("isLearner") is True and int(key, 16) not in voters,
     }
 
 
