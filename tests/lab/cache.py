@@ -32,10 +32,11 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-def cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
+def cached(name: str, recipe: object, build: Callable[[Path], None], *, keep_others: bool = True) -> Path:
     """Return the folder for `recipe`, calling `build` with an empty folder if there is none yet.
 
     The folder gets its final name only once `build` has returned, so a half-finished one is never used.
+    Folders of the same name from other recipes stay for whoever still uses them, unless `keep_others` is false.
     """
     final = lab_dir() / "cache" / f"{name}-{digest(recipe)}"
     if final.is_dir():
@@ -47,5 +48,8 @@ def cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
                 shutil.rmtree(partial)
             partial.mkdir()
             build(partial)
+            for outdated in [] if keep_others else final.parent.glob(f"{name}-{'?' * 12}"):
+                # Renamed first, so that a half-deleted folder is never used either.
+                shutil.rmtree(outdated.rename(outdated.with_name(f".{outdated.name}.outdated")))
             partial.rename(final)
     return final
