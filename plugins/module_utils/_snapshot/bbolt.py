@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import struct
-from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
+from operator import lt
 from typing import NamedTuple
 
 from .source import Damage, read_exactly
@@ -88,6 +89,15 @@ def _fnv1a(data: bytes) -> int:
     return state
 
 
+def _claim(used: bytearray, page: int, overflow: int) -> None:
+    end = page + overflow + 1
+    if end > len(used):
+        raise Damage(f"page {page} has a damaged header")
+    if (taken := used.find(1, page, end)) >= 0:
+        raise Damage(f"page {taken} is used twice")
+    used[page:end] = b"\1" * (overflow + 1)
+
+
 class Database:
     """One transaction's view of a file.
 
@@ -108,6 +118,8 @@ class Database:
         self._branch_element = struct.Struct(meta.byte_order + "IIQ")
         self._header = struct.Struct(meta.byte_order + "QHHI")
         self._number = struct.Struct(meta.byte_order + "Q")
+        # Looking up neighbouring keys passes through the same few branches.
+        self._branch = lru_cache(maxsize=16)(self._parse_branch)
 
     def page_map(self) -> bytearray:
         used = bytearray(self.meta.page_count)
@@ -119,15 +131,38 @@ class Database:
         if not bucket.root:
             yield self._inline_leaf(bucket.inline)
             return
+        descriptor, page_size, page_count = self._descriptor, self.meta.page_size, self.meta.page_count
+        pread, header_at = os.pread, self._header.unpack_from
         stack = [(bucket.root, b"", _NO_LIMIT)]
         while stack:
             page, low, high = stack.pop()
-            data, size, kind, count = self._node(page, used)
+            # This runs for every page, so the checks are in place and the rare cases are calls.
+            if page >= page_count:
+                raise Damage(f"page {page} lies outside the database")
+            data = pread(descriptor, _FIRST_READ, page * page_size)
+            try:
+                own_number, kind, count, overflow = header_at(data)
+            except struct.error:
+                raise Damage("it ends too early") from None
+            if own_number != page:
+                raise Damage(f"page {page} has a damaged header")
+            if overflow == 0 and not used[page]:
+                used[page] = 1
+            elif overflow == 1 and page + 1 < page_count and not (used[page] or used[page + 1]):
+                used[page] = used[page + 1] = 1
+            else:
+                _claim(used, page, overflow)
+            size = (overflow + 1) * page_size
+            if HEADER_SIZE + count * ELEMENT_SIZE > size:
+                raise Damage(f"page {page} counts more entries than it can hold")
+            if size > len(data):
+                data, size = self._long_node(page, data, size, kind, count)
             if kind == _LEAF:
                 yield data, size, count, low, high
             elif kind == _BRANCH and count:
-                children = self._children(page, data, size, count, low, high, start)
-                stack.extend(children if backwards else reversed(children))
+                keys, children = self._branch(page, data[:size], count, low, high)
+                children = children[max(bisect_right(keys, start) - 1, 0) :]
+                stack += children if backwards else children[::-1]
             else:
                 raise Damage(f"page {page} is neither a branch nor a leaf")
 
@@ -193,76 +228,55 @@ class Database:
         if 0 in used:
             raise Damage(f"page {used.index(0)} is neither in use nor free")
 
-    def _free_pages(self, used: bytearray) -> array[int]:
-        page = self.meta.freelist
-        if page < len(used) and used[page]:
-            raise Damage(f"its list of free pages should be on page {page}, which holds other data")
-        data, size, kind, count = self._node(page, used)
+    def _free_pages(self, used: bytearray) -> Iterator[int]:
+        page, page_size = self.meta.freelist, self.meta.page_size
+        problem = f"its list of free pages should be on page {page}, and is not"
+        if page >= len(used):
+            raise Damage(problem)
+        head = read_exactly(self._descriptor, HEADER_SIZE + 8, page * page_size)
+        own_number, kind, count, overflow = self._header.unpack_from(head)
         offset = HEADER_SIZE
         if count == _LONG_FREELIST:
-            (count,) = self._number.unpack_from(data, offset)
+            (count,) = self._number.unpack_from(head, offset)
             offset += 8
-        if kind != _FREELIST or offset + 8 * count > size:
-            raise Damage(f"page {page} is not a list of free pages")
-        listed = read_exactly(self._descriptor, 8 * count, page * self.meta.page_size + offset)
-        return array("Q", (number for (number,) in self._number.iter_unpack(listed)))
+        room = ((overflow + 1) * page_size - offset) // 8
+        if own_number != page or kind != _FREELIST or count > min(room, len(used)):
+            raise Damage(problem)
+        _claim(used, page, overflow)
+        for (number,) in self._number.iter_unpack(read_exactly(self._descriptor, 8 * count, page * page_size + offset)):
+            yield number
 
-    def _node(self, page: int, used: bytearray) -> tuple[bytes, int, int, int]:
-        """Claim a page and its overflow pages. Return the bytes, their usable size, the kind and the count."""
-        _, _, page_size, _, _, page_count = self.meta
-        if page >= page_count:
-            raise Damage(f"page {page} lies outside the database")
-        data = os.pread(self._descriptor, _FIRST_READ, page * page_size)
-        if len(data) < HEADER_SIZE:
-            raise Damage("it ends too early")
-        own_number, kind, count, overflow = self._header.unpack_from(data)
-        end = page + overflow + 1
-        if own_number != page or end > page_count:
-            raise Damage(f"page {page} has a damaged header")
-        if used.find(1, page, end) >= 0:
-            raise Damage(f"page {used.find(1, page, end)} is used twice")
-        used[page:end] = b"\1" * (overflow + 1)
-        size = (overflow + 1) * page_size
-        if kind == _FREELIST:
-            return data, size, kind, count
-        table_end = HEADER_SIZE + count * ELEMENT_SIZE
-        if table_end > size:
-            raise Damage(f"page {page} counts more entries than it can hold")
-        if size > len(data):
-            if table_end > len(data):
-                data = read_exactly(self._descriptor, table_end, page * page_size)
-            # Only as far as the last entry reaches, so that a damaged overflow count costs no memory.
-            size = min(size, self._extent(data, kind, table_end)) if count else HEADER_SIZE
-            if size > len(data):
-                data = read_exactly(self._descriptor, size, page * page_size)
-        return data, size, kind, count
-
-    def _extent(self, data: bytes, kind: int, table_end: int) -> int:
-        last = table_end - ELEMENT_SIZE
+    def _long_node(self, page: int, data: bytes, size: int, kind: int, count: int) -> tuple[bytes, int]:
+        """Read on, but only as far as the last entry reaches, so that a damaged overflow count costs no memory."""
+        if not count:
+            return data, HEADER_SIZE
+        offset, last = page * self.meta.page_size, HEADER_SIZE + (count - 1) * ELEMENT_SIZE
+        if last + ELEMENT_SIZE > len(data):
+            data = read_exactly(self._descriptor, last + ELEMENT_SIZE, offset)
         if kind == _LEAF:
-            _, distance, key_size, value_size = self.leaf_element.unpack_from(data, last)
+            size = min(size, last + sum(self.leaf_element.unpack_from(data, last)[1:]))
         else:
-            (distance, key_size, _), value_size = self._branch_element.unpack_from(data, last), 0
-        return int(last + distance + key_size + value_size)
+            size = min(size, last + sum(self._branch_element.unpack_from(data, last)[:2]))
+        size = max(size, last + ELEMENT_SIZE)
+        return read_exactly(self._descriptor, size, offset) if size > len(data) else data, size
 
-    def _children(
-        self, page: int, data: bytes, size: int, count: int, low: bytes, high: bytes, start: bytes
-    ) -> list[tuple[int, bytes, bytes]]:
-        """Return a branch's pages from the one where start belongs, each with the range of its keys."""
+    def _parse_branch(
+        self, page: int, data: bytes, count: int, low: bytes, high: bytes
+    ) -> tuple[list[bytes], list[tuple[int, bytes, bytes]]]:
+        """Return a branch's keys, and its pages with the range of the keys in each."""
         pages, keys = [], []
-        offset, floor = HEADER_SIZE, HEADER_SIZE + count * ELEMENT_SIZE
+        offset, floor, size = HEADER_SIZE, HEADER_SIZE + count * ELEMENT_SIZE, len(data)
         for distance, key_size, child in self._branch_element.iter_unpack(data[offset:floor]):
             key_at = offset + distance
-            if key_at < floor or key_at + key_size > size or not key_size:
+            if key_at < floor or (floor := key_at + key_size) > size or not key_size:
                 raise Damage(f"an entry lies outside page {page}")
-            floor = key_at + key_size
             keys.append(data[key_at:floor])
             pages.append(child)
             offset += ELEMENT_SIZE
         limits = [*keys[1:], high]
-        if keys[0] < low or not all(map(bytes.__lt__, keys, limits)):
+        if keys[0] < low or not all(map(lt, keys, limits)):
             raise Damage(f"the keys of page {page} are out of order")
-        return list(zip(pages, keys, limits))[max(bisect_right(keys, start) - 1, 0) :]
+        return keys, list(zip(pages, keys, limits))
 
     def _bucket(self, value: bytes) -> Bucket:
         if len(value) < _BUCKET_HEADER_SIZE:

@@ -30,16 +30,6 @@ _LEASE = re.compile(rb"\x30[\x80-\xff]{0,9}[\x00-\x7f]")
 _ENCRYPTED = re.compile(rb"k8s:enc:([a-z0-9]{1,32}):v[0-9]{1,3}:([^:]{0,1024}):")
 
 
-class _Numbers(dict[bytes, int]):
-    """Decoded varints. Sizes and versions repeat, and looking one up is far cheaper than decoding it."""
-
-    def __missing__(self, encoded: bytes) -> int:
-        if len(self) > 50_000:
-            self.clear()
-        number = self[encoded] = read_varint(encoded, 0)[0]
-        return number
-
-
 @dataclass
 class Keyspace:
     database: Database
@@ -58,7 +48,7 @@ class Keyspace:
         for key in keys:
             if key in self.index:
                 wanted[self.index[key][1]].add(key)
-        for revision, names in wanted.items():
+        for revision, names in sorted(wanted.items()):
             start = revision.to_bytes(8, "big")
             for name, record in self.database.items(self.bucket, start):
                 if not names or not name.startswith(start):
@@ -88,7 +78,6 @@ def replay(database: Database, bucket: Bucket, used: bytearray) -> Keyspace:
     """
     index: Index = {}
     encrypted: dict[bytes, tuple[bytes, bytes, int]] = {}
-    numbers = _Numbers()
     element_at, revision_at, after_key = database.leaf_element.unpack_from, _REVISION.unpack_from, _AFTER_KEY.match
     revision, position = 0, -1
     for data, size, count, low, high in database.leaves(bucket, used):
@@ -118,16 +107,15 @@ def replay(database: Database, bucket: Bucket, used: bytearray) -> Keyspace:
                 if 0 < key_size < record_size and (match := after_key(data, key_end, end)):
                     created, version, length, is_encrypted = match.groups()
                     value_at = match.end(3)
-                    value_end = value_at + numbers[length]
+                    value_end = value_at + (
+                        length[0] - 0x80 + (length[1] << 7) if len(length) == 2 else _number(length)
+                    )
                     if value_end == end or (value_end < end and _LEASE.fullmatch(data, value_end, end)):
                         key = data[key_at:key_end]
                         if version == b"\1":
                             index[key] = (main, main, 1)
                         else:
-                            create_revision = 0
-                            for byte in created[::-1]:
-                                create_revision = create_revision << 7 | byte & 0x7F
-                            index[key] = (create_revision, main, numbers[version])
+                            index[key] = (_number(created), main, version[0] if len(version) == 1 else _number(version))
                         if is_encrypted and (label := _ENCRYPTED.match(data, value_at, value_end)):
                             encrypted[key] = (label[1], label[2], value_end - value_at)
                         elif key in encrypted:
@@ -158,6 +146,13 @@ def _apply(
     index[key] = (message.number(_CREATE_REVISION), revision, message.number(_VERSION))
     if label := _ENCRYPTED.match(value):
         encrypted[key] = (label[1], label[2], len(value))
+
+
+def _number(varint: bytes) -> int:
+    number = 0
+    for byte in varint[::-1]:
+        number = number << 7 | byte & 0x7F
+    return number
 
 
 def _varint(data: bytes, position: int) -> tuple[int, int]:
