@@ -122,6 +122,7 @@ class Service:
 
     def _time_is_up(self) -> None:
         if self.sub_state == "auto-restart":
+            # systemd 257 checks no assertion here: only a stop keeps a restarting service down.
             self._launch()
             return
         self.result = "timeout"
