@@ -51,11 +51,14 @@ def plan(name: str, root: Path = Path("/")) -> Plan:
     memberships = [line.split(":", 2)[1:] for line in (root / "proc/self/cgroup").read_text().splitlines()]
     if not (mount / "cgroup.controllers").exists():
         # v1: below the caller's own cgroup in every hierarchy, so that the caller's limits still apply.
-        own = (mount / (kind.removeprefix("name=") or "unified") / path.lstrip("/") for kind, path in memberships)
-        folders = [str(folder / name) for folder in own if folder.is_dir()]
-        if not folders:
-            raise Unavailable(f"no cgroup hierarchy is mounted at {mount}")
-        return Plan(unified=False, folders=folders)
+        own = [
+            mount / (kind.removeprefix("name=") or "unified") / path.lstrip("/")
+            for kind, path in memberships
+            if kind or (mount / "unified").is_dir()
+        ]
+        if hidden := [folder for folder in own if not folder.is_dir()]:
+            raise Unavailable(f"this process's cgroup is not at {hidden[0]}, so the hosts cannot go below it")
+        return Plan(unified=False, folders=[str(folder / name) for folder in own])
     if (root / "run/systemd/system").is_dir():
         # systemd owns the v2 tree, and others may write only to what it delegates.
         return Plan(unified=True, folders=[])

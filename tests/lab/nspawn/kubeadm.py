@@ -54,6 +54,8 @@ def install(site: Site) -> None:
             settings["controlPlane"] = {"certificateKey": key, "localAPIEndpoint": {"advertiseAddress": host.address}}
         join = _document("JoinConfiguration", discovery={"bootstrapToken": discovery}, **settings)
         _kubeadm(site, host, "join", [join])
+    # These are the join tokens. Left to expire in the saved disks, they would vanish in the middle of some later test.
+    site.kubectl(first, "delete", "secrets", "--all", "--namespace=kube-system")
 
 
 def release_leaders(site: Site) -> None:
@@ -75,7 +77,7 @@ def _load_images(site: Site, host: Host) -> None:
 
 
 def _document(kind: str, **settings: Any) -> str:
-    # As a YAML flow mapping. kubeadm would take a file that starts with a brace for one JSON document.
+    # YAML with JSON values, so that several documents can share a file.
     return f"apiVersion: kubeadm.k8s.io/v1beta4\nkind: {kind}\n" + "".join(
         f"{key}: {json.dumps(value)}\n" for key, value in settings.items()
     )
@@ -83,8 +85,14 @@ def _document(kind: str, **settings: Any) -> str:
 
 def _registration(topology: Topology, host: Host) -> dict[str, Any]:
     # With no default route, nothing can guess its own address.
-    settings = {"imagePullPolicy": "Never", "kubeletExtraArgs": [{"name": "node-ip", "value": host.address}]}
-    return settings if topology.with_role(WORKER) else {**settings, "taints": []}
+    arguments = [{"name": "node-ip", "value": host.address}]
+    settings: dict[str, Any] = {"imagePullPolicy": "Never", "kubeletExtraArgs": arguments}
+    if not topology.with_role(WORKER):
+        settings["taints"] = []
+    if topology.with_role(ETCD):
+        # kubeadm asks for 3.5.24, which neither Debian nor conda-forge has.
+        settings["ignorePreflightErrors"] = ["ExternalEtcdVersion"]
+    return settings
 
 
 def _cluster_configuration(topology: Topology) -> str:

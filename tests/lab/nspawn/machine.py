@@ -74,8 +74,12 @@ class Machine:
         name = self._host.name
         wait_for(f"{name} to go off", self._kill_init, 60, interval=0.05)
         self._site.hang_up(self._host)
-        wait_for(f"the cgroups of {name} to empty", lambda: self._plan.remove(name) or True, 60, interval=0.05)
+        wait_for(f"the cgroups of {name} to empty", self._remove_cgroups, 60, interval=0.05)
         self._site.network.unplug(self._host)
+
+    def _remove_cgroups(self) -> bool:
+        self._plan.remove(self._host.name)
+        return True
 
     def _supervisor(self) -> int | None:
         """The pid of the boot script, which becomes systemd-nspawn. A reused pid does not count."""
