@@ -111,13 +111,16 @@ etcd_version:
   type: str
   sample: 3.5.0
 members:
-  description: The etcd members on record, sorted by name.
+  description:
+    - The etcd members on record, sorted by name.
+    - Before 3.5.20, etcd 3.5 records no client URLs, and no name for a member that joined later.
+    - After a restore with etcd 3.4, the members from before it stay on record beside the new ones.
   returned: always
   type: list
   elements: dict
   contains:
     id: {description: In hexadecimal as C(etcdctl) prints it., type: str}
-    name: {description: Empty if the member never started., type: str}
+    name: {description: Empty if none is on record., type: str}
     peer_urls: {description: Where other members reach it., type: list, elements: str}
     client_urls: {description: Where clients reach it., type: list, elements: str}
     is_learner: {description: Whether it has no vote., type: bool}

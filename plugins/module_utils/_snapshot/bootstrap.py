@@ -6,8 +6,8 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-BOOTSTRAP_FOLDER = b"/bootstrap/"
-_BOOTSTRAP_KEY = re.compile(BOOTSTRAP_FOLDER + rb"([0-9a-f]{12})")
+BOOTSTRAP_FOLDER = b"/bootstrap"
+_BOOTSTRAP_KEY = re.compile(BOOTSTRAP_FOLDER + rb"/([0-9a-f]{12})")
 _FULL_TOKEN = re.compile(r"K10(?:[^:]{64})?::[^:]*:(.+)", re.DOTALL)
 
 

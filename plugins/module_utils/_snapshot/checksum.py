@@ -10,7 +10,7 @@ from .source import Damage, read_exactly
 
 TRAILER_SIZE = 32
 # Large, because after each call this thread has to win the interpreter back from the tree walk.
-_CHUNK = 4 << 20
+_CHUNK = 8 << 20
 
 
 class Digest(NamedTuple):

@@ -6,8 +6,7 @@ import base64
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from itertools import repeat
+from collections.abc import Callable
 from operator import itemgetter
 
 from .._types import Json
@@ -29,24 +28,23 @@ def describe_kubernetes(keyspace: Keyspace) -> Json:
     def config(name: bytes, entry: str) -> str:
         return config_map_data(keyspace.value(root + b"/configmaps/kube-system/" + name)).get(entry, "")
 
-    nodes, crds = root + b"/minions/", root + b"/apiextensions.k8s.io/customresourcedefinitions/"
-    keys = keyspace.keys_under(nodes, crds)
+    nodes, crds = root + b"/minions", root + b"/apiextensions.k8s.io/customresourcedefinitions"
     version = _KUBERNETES_VERSION.search(config(b"kubeadm-config", "ClusterConfiguration"))
     return {
         "prefix": prefix,
         "cluster_uid": object_uid(keyspace.value(root + b"/namespaces/kube-system")),
         "kubernetes_version": version[1] if version else None,
         "ca_fingerprints": _fingerprints("\n".join(config(name, entry) for name, entry in _CA_ENTRIES)),
-        "nodes": _objects(keyspace, keys, nodes, lambda value: parse_node(value) or _unreadable_node()),
-        "crds": _objects(keyspace, keys, crds, lambda value: parse_crd(value) or _unreadable_crd()),
-        "resources": _count_resources(keyspace.index, prefix),
+        "nodes": _objects(keyspace, nodes, lambda value: parse_node(value) or _unreadable_node()),
+        "crds": _objects(keyspace, crds, lambda value: parse_crd(value) or _unreadable_crd()),
+        "resources": _count_resources(keyspace, prefix),
     }
 
 
 def describe_encryption(keyspace: Keyspace) -> tuple[list[Json], list[tuple[bytes, bytes]]]:
     """Return the keys in use and, in the same order, the smallest value that each one encrypts."""
     groups: dict[tuple[bytes, bytes], list[tuple[int, bytes]]] = defaultdict(list)
-    for key, (provider, name, size) in keyspace.encrypted.items():
+    for key, (provider, name, size, _) in keyspace.encrypted.items():
         groups[provider, name].append((size, key))
     ordered = sorted(groups.items())
     usage = [
@@ -66,22 +64,21 @@ def _unreadable_crd() -> Json:
     return {"name": "", "stored_versions": [], "versions": []}
 
 
-def _objects(keyspace: Keyspace, keys: list[bytes], folder: bytes, parse: Callable[[bytes], Json]) -> list[Json]:
+def _objects(keyspace: Keyspace, folder: bytes, parse: Callable[[bytes], Json]) -> list[Json]:
     # The name comes from the key, so that an encrypted object is still listed.
     found = [
-        {**parse(value), "name": key[len(folder) :].decode(errors="replace")}
-        for key, value in keyspace.values(key for key in keys if key.startswith(folder))
+        {**parse(value), "name": key[len(folder) + 1 :].decode(errors="replace")}
+        for key, value in keyspace.values(keyspace.folders.get(folder, []))
     ]
     return sorted(found, key=itemgetter("name"))
 
 
-def _count_resources(keys: Iterable[bytes], prefix: str) -> dict[str, int]:
+def _count_resources(keyspace: Keyspace, prefix: str) -> dict[str, int]:
     # Classify each folder once, not each key.
-    folders = Counter(map(itemgetter(0), map(bytes.rpartition, keys, repeat(b"/"))))
     counts: Counter[str] = Counter()
-    for folder, count in folders.items():
+    for folder, keys in keyspace.folders.items():
         if identity := classify(folder + b"/name", prefix):
-            counts[identity[0]] += count
+            counts[identity[0]] += len(keys)
     return dict(sorted(counts.items()))
 
 

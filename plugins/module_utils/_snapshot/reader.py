@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from .._errors import LifeboatError
@@ -120,7 +123,8 @@ def _read_plain(descriptor: int, size: int, hashing: Future[Digest], info: Json)
             raise Damage("it is empty")
         database = Database(descriptor, size - TRAILER_SIZE if has_trailer(size) else size)
         try:
-            return _read_database(database)
+            with _collector_paused():
+                return _read_database(database)
         finally:
             # This is the cause, if the walk failed as well.
             if has_trailer(size) and not hashing.result().trailer_matches:
@@ -128,6 +132,18 @@ def _read_plain(descriptor: int, size: int, hashing: Future[Digest], info: Json)
     finally:
         # The descriptor must stay open for as long as the other thread reads it.
         hashing.result()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The index is many tuples and no cycles, and looking for cycles in it takes a twentieth of the walk."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _read_database(database: Database) -> Snapshot:
@@ -143,7 +159,7 @@ def _read_database(database: Database) -> Snapshot:
         describe_kubernetes(keyspace),
         key_count=len(keyspace.index),
         encryption=encryption,
-        token_hashes=token_hashes(keyspace.keys_under(BOOTSTRAP_FOLDER)),
+        token_hashes=token_hashes(keyspace.folders.get(BOOTSTRAP_FOLDER, [])),
     )
     return Snapshot(info, index=keyspace.index, last_key_revision=keyspace.last_revision, samples=samples)
 
