@@ -1,0 +1,30 @@
+"""Private: posts the decision for the steps, and shows a confirmed plan before it is applied."""
+
+from __future__ import annotations
+
+from ansible.utils.display import Display
+
+from ..module_utils._types import Json
+from ..plugin_utils._action import LifeboatAction
+from ..plugin_utils._board import Board
+from ..plugin_utils._output.summary import announcement
+
+
+class ActionModule(LifeboatAction):
+    _requires_connection = False
+
+    def perform(self, arguments: Json) -> Json:
+        request, decision = arguments["request"], arguments["decision"]
+        Board(request["run"]).put("decision", decision)
+        if decision["apply"]:
+            Display().display(announcement(request, decision))
+        plan = decision["plan"] or {"servers": [], "outage": False, "snapshot": None}
+        source = (plan["snapshot"] or {}).get("host")
+        return {
+            "changed": False,
+            "apply": decision["apply"],
+            "outage": plan["outage"],
+            "blocked": decision["outcome"] == "blocked",
+            "walkers": [*plan["servers"], *filter(None, [source])],
+            "savers": list(decision["saves"]),
+        }

@@ -1,0 +1,83 @@
+"""Private: reads the run's variables and command line once, for every later task."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import time
+from collections import defaultdict
+from typing import Any
+
+from ansible import constants, context
+from ansible.parsing.splitter import parse_kv
+
+from ..module_utils._findings import Finding, blocker
+from ..module_utils._host import files
+from ..module_utils._types import Json
+from ..plugin_utils import _options
+from ..plugin_utils._action import LifeboatAction
+from ..plugin_utils._evidence.selection import name_on_hosts
+from ..plugin_utils._output import command
+from ..plugin_utils._plain import plain
+
+_DEFAULTS = {
+    "inventory": "DEFAULT_HOST_LIST",
+    "remote_user": "DEFAULT_REMOTE_USER",
+    "private_key_file": "DEFAULT_PRIVATE_KEY_FILE",
+    "connection": "DEFAULT_TRANSPORT",
+    "become_method": "DEFAULT_BECOME_METHOD",
+    "forks": "DEFAULT_FORKS",
+}
+
+
+class ActionModule(LifeboatAction):
+    _requires_connection = False
+
+    def perform(self, arguments: Json) -> Json:
+        hosts = {str(name): self.variables["hostvars"][name] for name in self.variables["ansible_play_batch"]}
+        options, findings = _options.read(self._values(hosts, arguments["options"]))
+        defaults = {option: getattr(constants, setting) for option, setting in _DEFAULTS.items()}
+        request = {
+            "runbook": arguments["runbook"],
+            "run": secrets.token_hex(6),
+            "started": time.time(),
+            "check_mode": bool(self._task.check_mode),
+            "hosts": {name: plain(variables.get("ansible_host", name)) for name, variables in hosts.items()},
+            "options": options,
+            "snapshot_on_hosts": name_on_hosts(options["snapshot"]),
+            "findings": findings + self._misplaced_pattern(hosts),
+            "command": command.describe(context.CLIARGS, defaults, self._inline_variables()),
+            "working_dir": os.getcwd(),
+            "controller_disk": files.disk(constants.DEFAULT_LOCAL_TMP),
+        }
+        return {"changed": False, "request": request}
+
+    def _values(self, hosts: Json, own: Json) -> dict[str, list[Any]]:
+        """own holds this host's values, play variables included. An inventory may set them for other hosts alone."""
+        values: dict[str, list[Any]] = defaultdict(list)
+        for variables in [self.variables, *hosts.values()]:
+            for name in variables:
+                if name.startswith(_options.PREFIX):
+                    values.setdefault(str(name), [])
+        for option in _options.RUN_OPTIONS:
+            name = _options.PREFIX + option
+            first = hosts[self.host]
+            if name in self.variables and (name not in first or plain(first[name]) != own[name]):
+                values[name] = [own[name]]  # Set above the inventory.
+            elif name in values:
+                values[name] = [plain(variables[name]) for variables in hosts.values() if name in variables]
+        return dict(values)
+
+    def _misplaced_pattern(self, hosts: Json) -> list[Finding]:
+        name = "lifeboat_hosts"
+        if name in self._task.get_variable_manager().extra_vars or not any(name in each for each in hosts.values()):
+            return []
+        message = f"{name} is set in the inventory, where Ansible ignores it when it picks the hosts."
+        return [blocker("variable_invalid", message, f"Remove it there, and pass -e {name}=PATTERN.")]
+
+    def _inline_variables(self) -> Json:
+        inline: Json = {}
+        for entry in context.CLIARGS.get("extra_vars") or []:
+            if not entry.startswith("@"):
+                inline.update(plain(self._loader.load(entry) if entry.startswith(("{", "[")) else parse_kv(entry)))
+        return inline

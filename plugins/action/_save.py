@@ -1,0 +1,24 @@
+"""Private: saves this member's snapshot, and shows progress."""
+
+from __future__ import annotations
+
+import time
+
+from ..module_utils._errors import LifeboatError, failure
+from ..module_utils._types import Json
+from ..plugin_utils._action import LifeboatAction
+from ..plugin_utils._board import Board
+
+
+class ActionModule(LifeboatAction):
+    _supports_check_mode = False
+
+    def perform(self, arguments: Json) -> Json:
+        request, started = arguments["request"], time.time()
+        board, timeout = Board(request["run"]), request["options"]["timeout"]
+        order = {**board.get("decision")["saves"][self.host], "layout": arguments["layout"], "run": request["run"]}
+        try:
+            saved = self.follow_job("_save", {**order, "timeout": timeout}, timeout + 120)
+        except LifeboatError as error:
+            return self.record_step(board, "save", started, None, failure(error))
+        return self.record_step(board, "save", started, saved, None)

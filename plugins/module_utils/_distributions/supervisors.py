@@ -1,0 +1,84 @@
+"""The two ways in which an upstream component is kept running: as a static pod, or as a systemd unit."""
+
+from __future__ import annotations
+
+import os
+
+from .._host import files, processes, systemd
+from .._types import Json
+
+FENCED_MANIFESTS = "lifeboat-fenced"
+
+
+def fenced_folder(manifests: str) -> str:
+    return os.path.join(os.path.dirname(manifests), FENCED_MANIFESTS)
+
+
+class Unit:
+    def __init__(self, service: Json) -> None:
+        self.component: str = service["component"]
+        self._unit: str = service["unit"]
+
+    def running(self) -> bool:
+        return bool(systemd.state(self._unit)["pid"])
+
+    def fenced(self) -> bool:
+        return bool(systemd.state(self._unit)["fenced"])
+
+    def fence(self) -> None:
+        systemd.fence(self._unit)
+
+    def stop(self, grace: float) -> None:
+        systemd.stop(self._unit, grace=grace)
+
+    def start(self) -> None:
+        systemd.unfence(self._unit)
+        systemd.start(self._unit)
+
+
+class StaticPod:
+    """Signals the process itself: the kubelet would take half a minute, and no runtime's CLI is needed."""
+
+    def __init__(self, service: Json) -> None:
+        self.component: str = service["component"]
+        self._service = service
+        self._manifests: str = service["manifests"]
+        self._fenced = fenced_folder(self._manifests)
+
+    def pids(self) -> list[int]:
+        return [pid for pid in processes.named(self.component) if self._owns(pid)]
+
+    def _owns(self, pid: int) -> bool:
+        """A workload on this host may run an etcd or an API server of its own, which must be left alone."""
+        if not processes.on_host_network(pid):
+            return False
+        if processes.command_digest(processes.command_line(pid)) == self._service["command_digest"]:
+            return True
+        return any(
+            processes.same_file(f"/proc/{pid}/root{inside}", outside) for inside, outside in self._service["own_mounts"]
+        )
+
+    def running(self) -> bool:
+        return bool(self.pids())
+
+    def fenced(self) -> bool:
+        return not any(os.path.lexists(os.path.join(self._manifests, name)) for name in self._service["files"])
+
+    def fence(self) -> None:
+        self._move(self._manifests, files.make_folder(self._fenced))
+
+    def stop(self, grace: float) -> None:
+        processes.stop(self.pids, grace=grace, what=self.component)
+
+    def start(self) -> None:
+        self._move(self._fenced, self._manifests)
+        files.remove_if_empty(self._fenced)
+
+    def _move(self, source: str, destination: str) -> None:
+        for name in self._service["files"]:
+            if os.path.lexists(os.path.join(source, name)):
+                files.rename(os.path.join(source, name), os.path.join(destination, name))
+
+
+def supervisor(service: Json) -> Unit | StaticPod:
+    return Unit(service) if "unit" in service else StaticPod(service)

@@ -1,0 +1,48 @@
+"""Network addresses."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import re
+from urllib.parse import urlsplit
+
+
+def local_addresses() -> list[str]:
+    with open("/proc/net/fib_trie", encoding="ascii") as routes:
+        found = set(re.findall(r"-- ([\d.]+)\n(?:\s+/.*\n)*?\s+/32 host LOCAL", routes.read()))
+    with contextlib.suppress(FileNotFoundError), open("/proc/net/if_inet6", encoding="ascii") as interfaces:
+        found.update(str(ipaddress.IPv6Address(int(line.split()[0], 16))) for line in interfaces)
+    return sorted(address for address in found if not is_loopback(address) and not address.startswith("fe80:"))
+
+
+def is_loopback(host: str) -> bool:
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def is_ip(host: str) -> bool:
+    with contextlib.suppress(ValueError):
+        return bool(ipaddress.ip_address(host))
+    return False
+
+
+def split_address(text: str) -> tuple[str, int | None]:
+    """Split a URL, `host:port`, `[v6]:port` or a bare host. Raises ValueError."""
+    text = text.strip()
+    if is_ip(text):
+        return text, None
+    parts = urlsplit(text if "//" in text else f"//{text}")
+    if not parts.hostname:
+        raise ValueError(f"{text!r} names no host")
+    return parts.hostname, parts.port
+
+
+def join_address(host: str, port: int | str | None) -> str:
+    bracketed = f"[{host}]" if ":" in host else host
+    return f"{bracketed}:{port}" if port else bracketed
+
+
+def url_address(url: str) -> str:
+    return join_address(*split_address(url))

@@ -1,0 +1,53 @@
+"""Running the host's own programs, always with a deadline."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+
+from .._errors import LifeboatError
+
+# sudo's secure_path leaves some of these out.
+_USUAL_FOLDERS = ("/usr/local/bin", "/usr/local/sbin", "/usr/bin", "/usr/sbin", "/bin", "/sbin", "/opt/bin")
+# An operator's own settings would conflict with our flags, or send local requests to a proxy.
+_DROPPED_VARIABLES = ("ETCD", "KUBECONFIG", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+
+
+def which(name: str) -> str | None:
+    return shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", ""), *_USUAL_FOLDERS]))
+
+
+def is_binary(path: str) -> bool:
+    """A wrapper script may ignore its arguments and start the service, so only binaries are asked for a version."""
+    try:
+        with open(path, "rb") as program:
+            return program.read(4) == b"\x7fELF"
+    except OSError:
+        return False
+
+
+def run(argv: Sequence[str], *, timeout: float = 30, env: Mapping[str, str] | None = None, fix: str = "") -> str:
+    """Return the standard output of a command that must succeed."""
+    label = " ".join([os.path.basename(argv[0]), *argv[1:3]])
+    inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith(_DROPPED_VARIABLES)}
+    try:
+        done = subprocess.run(
+            [which(argv[0]) or argv[0], *argv[1:]],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=timeout,
+            env={**inherited, "LC_ALL": "C", **(env or {})},
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise LifeboatError(f"`{label}` did not finish within {timeout:.0f} s.", fix) from None
+    except OSError as error:
+        raise LifeboatError(f"Cannot run {argv[0]}: {error.strerror}.", fix) from None
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").strip().splitlines() or ["no message"]
+        # A Go panic ends in a stack trace; its cause is further up.
+        cause = next((line for line in lines if line.lower().startswith(("error", "panic"))), lines[-1])
+        raise LifeboatError(f"`{label}` exited with {done.returncode}: {cause[:300]}", fix)
+    return done.stdout.decode(errors="replace")

@@ -1,0 +1,97 @@
+"""A snapshot folder: where its path really leads, and what lies in it."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from .._findings import Finding, blocker, info
+from .._host import files
+from .._host.waiting import bounded
+from .._types import Json
+from . import manifest
+
+DEFAULT_SNAPSHOT_DIR = "/var/backups/lifeboat"
+_MAX_LINKS = 40  # The kernel's limit.
+_PATIENCE = 20
+_SNAPSHOT_SUFFIXES = (".db", ".zip", ".gz", ".snapshot", ".snap")
+
+
+def follow(path: str) -> tuple[str | None, list[Json]]:
+    """Return where path ends (None for a loop), and every link on the way."""
+    links: list[Json] = []
+    resolved, pending = "/", os.path.join(os.getcwd(), path).split("/")
+    while pending:
+        candidate = os.path.normpath(os.path.join(resolved, pending.pop(0)))
+        if not os.path.islink(candidate):
+            resolved = candidate
+            continue
+        if len(links) == _MAX_LINKS:
+            return None, links
+        target = os.readlink(candidate)
+        links.append({"path": candidate, "target": target, "dangling": not os.path.exists(candidate)})
+        resolved, pending = "/" if os.path.isabs(target) else resolved, target.split("/") + pending
+    return resolved, links
+
+
+def _findings(path: str, resolved: str | None, links: list[Json]) -> list[Finding]:
+    missing = "snapshot_dir_missing"
+    if resolved is None:
+        return [blocker(missing, f"{path} is a loop of symbolic links.", f"Replace {links[0]['path']} with a folder.")]
+    if any(link["dangling"] for link in links):
+        return [blocker(missing, f"{path} links to {resolved}, which does not exist.", f"Mount or create {resolved}.")]
+    found = []
+    if links:
+        found.append(
+            info("snapshot_dir_symlink", f"{path} leads to {resolved}, which is used.", f"Keep {resolved} mounted.")
+        )
+    if os.path.isdir(resolved):
+        return found
+    if os.path.exists(resolved):
+        return [*found, blocker(missing, f"{path} is not a folder.", "Set lifeboat_snapshot_dir to a folder.")]
+    if path == DEFAULT_SNAPSHOT_DIR or os.path.isdir(os.path.dirname(resolved)):
+        return [*found, info(missing, f"{path} does not exist yet.", "Run lifeboat.kube.snapshot, which creates it.")]
+    # Creating the whole path could hide a volume that is not mounted.
+    return [*found, blocker(missing, f"Neither {path} nor its parent exists.", f"Mount or create {path}.")]
+
+
+def inspect(path: str) -> Json:
+    def look() -> Json:
+        resolved, links = follow(path)
+        return {
+            "resolved": resolved,
+            "links": links,
+            "exists": os.path.isdir(path),
+            "disk": files.disk(resolved) if resolved else None,
+            "findings": _findings(path, resolved, links),
+        }
+
+    try:
+        return bounded(look, timeout=_PATIENCE)
+    except OSError as error:
+        finding = blocker("snapshot_dir_missing", f"Cannot look at {path}: {error}.", f"Check the mount under {path}.")
+        return {"resolved": None, "links": [], "exists": False, "disk": None, "findings": [finding]}
+
+
+def _describe(path: str) -> Json | None:
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    return {"path": path, "size": status.st_size, "created": manifest.created(path) or status.st_mtime}
+
+
+def candidates(folder: str | None, wanted: str | None) -> list[Json]:
+    """List the snapshots in folder, and the file that wanted names, whatever its suffix. Raises OSError."""
+
+    def look() -> list[Json]:
+        names = files.list_folder(folder) if folder else []
+        paths = {os.path.join(folder or "", name) for name in names if name.lower().endswith(_SNAPSHOT_SUFFIXES)}
+        listed = [{**entry, "listed": True} for path in sorted(paths) if (entry := _describe(path))]
+        named = os.path.join(folder or "/", wanted) if wanted and (folder or os.path.isabs(wanted)) else None
+        extra = _describe(named) if named and named not in paths else None
+        return [*listed, {**extra, "listed": False}] if extra else listed
+
+    return bounded(look, timeout=_PATIENCE)

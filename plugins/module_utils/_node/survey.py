@@ -1,0 +1,94 @@
+"""The costly evidence, which one host gathers for its whole cluster: the snapshot, today's content, and probes."""
+
+from __future__ import annotations
+
+import base64
+
+from .._errors import LifeboatError, failure
+from .._etcd import index
+from .._etcd.client import Etcd
+from .._etcd.probe import probe
+from .._host import files
+from .._host.addresses import url_address
+from .._snapshot import kubernetes
+from .._snapshot.reader import read_snapshot
+from .._types import Json
+from . import manifest
+
+PROBE_TIMEOUT = 3
+
+
+def _text(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def live_nodes(etcd: Etcd, prefix: str) -> list[Json]:
+    """An encrypted Node gives its name alone."""
+    folder = f"{prefix}/minions/".encode()
+    unreadable: Json = {"uid": None, "roles": [], "addresses": [], "os": None, "kubelet_version": None}
+    return [
+        kubernetes.parse_node(value) or {**unreadable, "name": key[len(folder) :].decode(errors="replace")}
+        for key, value in etcd.values(folder)
+    ]
+
+
+def survey_snapshot(order: Json) -> Json:
+    snapshot = read_snapshot(order["path"], max_unpacked_size=order["max_unpacked_size"], tmp_dir=order.get("tmp_dir"))
+    try:
+        beside = {"manifest": manifest.read(order["path"]), "manifest_error": None}
+    except LifeboatError as error:
+        beside = {"manifest": None, "manifest_error": failure(error)}
+    return {
+        **beside,
+        "info": snapshot.info,
+        "findings": snapshot.findings,
+        "last_key_revision": snapshot.last_key_revision,
+        "index": _text(index.pack(snapshot.index)),
+        "samples": [[_text(key), _text(value)] for key, value in snapshot.samples],
+    }
+
+
+def _content(order: Json) -> tuple[index.Index, Json]:
+    if order["database"]:
+        stored = read_snapshot(order["database"])
+        if not stored.info["valid"]:
+            raise LifeboatError(stored.findings[0]["message"])
+        return stored.index, {name: stored.info[name] for name in ("prefix", "nodes", "cluster_uid")}
+    etcd = Etcd(order["endpoint"])
+    keys = etcd.index()
+    prefix = kubernetes.detect_prefix(keys)
+    namespace = etcd.get(f"{prefix}/namespaces/kube-system".encode()) if prefix else None
+    return keys, {
+        "prefix": prefix,
+        "nodes": live_nodes(etcd, prefix) if prefix else [],
+        "cluster_uid": kubernetes.object_uid(namespace) if namespace else None,
+    }
+
+
+def _survey_present(order: Json) -> Json:
+    try:
+        keys, facts = _content(order)
+    except LifeboatError as error:
+        return {"error": error.message}
+    # Each running API server keeps a key here, whether or not it is a Node.
+    leases = f"{facts['prefix']}/masterleases/".encode()
+    apiservers = [key[len(leases) :].decode(errors="replace") for key in keys if key.startswith(leases)]
+    return {**facts, "apiservers": apiservers, "index": _text(index.pack(keys))}
+
+
+def run(order: Json) -> Json:
+    """Do the parts that the order names."""
+    result: Json = {}
+    members = order.get("snapshot_members", [])
+    if order.get("snapshot"):
+        result["snapshot"] = survey_snapshot(order["snapshot"])
+        members = result["snapshot"]["info"]["members"]
+    if order.get("present"):
+        result["present"] = _survey_present(order["present"])
+    if probes := order.get("probes"):
+        known = {url_address(url) for member in members for url in member["peer_urls"]}
+        addresses = sorted({*probes["addresses"], *known} - set(probes["except"]))
+        result["probes"] = probe(addresses, ports=(), ca_data=probes["ca_data"], timeout=PROBE_TIMEOUT)
+    if order.get("encryption_file"):
+        result["encryption_text"] = files.read_text(order["encryption_file"])
+    return result

@@ -1,0 +1,45 @@
+"""What lies where in a host's state directory."""
+
+from __future__ import annotations
+
+import os
+
+from .._host import files
+
+DEFAULT_STATE_DIR = "/var/lib/lifeboat"
+
+
+class Workspace:
+    def __init__(self, state_dir: str) -> None:
+        self.root = state_dir
+        self.journal = os.path.join(state_dir, "journal.json")
+        self.jobs = os.path.join(state_dir, "jobs")
+        self.operations = os.path.join(state_dir, "operations")
+        self.handovers = os.path.join(state_dir, "handover")
+
+    def create(self) -> None:
+        # The login user must pass through it to reach a handover folder. Everything inside is private.
+        files.make_folder(self.root, 0o711)
+
+    def operation(self, plan_id: str) -> str:
+        return os.path.join(self.operations, plan_id)
+
+    def staging(self, plan_id: str) -> str:
+        """Copies that are needed only until the operation has finished."""
+        return os.path.join(self.operation(plan_id), "staging")
+
+    def safety_snapshot(self, plan_id: str) -> str:
+        return os.path.join(self.operation(plan_id), "safety.db")
+
+    def expected_index(self, plan_id: str) -> str:
+        return os.path.join(self.operation(plan_id), "expected.index")
+
+    def handover(self, plan_id: str) -> str:
+        return os.path.join(self.handovers, plan_id, "snapshot")
+
+    def leftovers(self) -> list[str]:
+        """Everything large that operations have left here."""
+        paths = [os.path.join(self.handovers, name) for name in files.list_folder(self.handovers)]
+        for plan_id in files.list_folder(self.operations):
+            paths += filter(os.path.lexists, (self.staging(plan_id), self.safety_snapshot(plan_id)))
+        return paths

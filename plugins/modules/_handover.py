@@ -1,0 +1,26 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _handover
+short_description: (Private) Open or close a file that the login user may stream
+description:
+  - Private. The runbooks call it, and it may change in any release.
+author: The lifeboat.kube maintainers
+extends_documentation_fragment:
+  - lifeboat.kube._attributes
+  - lifeboat.kube._order
+"""
+
+from ..module_utils._module import serve
+from ..module_utils._walk import handover
+
+
+def main() -> None:
+    serve(handover.run, writes=True)
+
+
+if __name__ == "__main__":
+    main()

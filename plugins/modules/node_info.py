@@ -1,0 +1,156 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_info
+short_description: Discover a host's part in a Kubernetes or etcd cluster
+description:
+  - Reads the configuration that the host's services really use, from static pod manifests, systemd units,
+    environment files and etcd's YAML file, and asks the local etcd member how it is.
+  - Returns no secret. It fails only when misused; a host that cannot be read gives a finding.
+author: The lifeboat.kube maintainers
+extends_documentation_fragment:
+  - lifeboat.kube._attributes.info
+options:
+  distribution:
+    description: What to expect. It decides only where a host has both an etcd static pod and an etcd unit.
+    type: str
+    choices: [auto, kubeadm, etcd]
+    default: auto
+  config_file:
+    description:
+      - etcd's static pod manifest, its YAML configuration or its environment file, on the host.
+      - With it, nothing needs to be installed.
+    type: path
+  kubernetes_dir:
+    description: The folder that holds C(manifests), C(pki) and C(admin.conf).
+    type: path
+    default: /etc/kubernetes
+  admin_kubeconfig:
+    description: The kubeconfig with which the host's C(kubectl) asks its API server. By default C(admin.conf).
+    type: path
+  etcd_service:
+    description: The systemd unit of a plain etcd.
+    type: str
+    default: etcd
+  etcd_ca_cert:
+    description: The CA of etcd's client port, in place of the discovered one.
+    type: path
+  etcd_client_cert:
+    description: The certificate with which to ask etcd, in place of the discovered one.
+    type: path
+  etcd_client_key:
+    description: The path of the key of O(etcd_client_cert).
+    type: path
+  snapshot_dir:
+    description: The folder of this host's snapshots.
+    type: path
+    default: /var/backups/lifeboat
+  snapshot:
+    description: A file name in O(snapshot_dir), or an absolute path, to list even if it is not named like a snapshot.
+    type: str
+  state_dir:
+    description: The folder of Lifeboat's journal.
+    type: path
+    default: /var/lib/lifeboat
+"""
+
+EXAMPLES = r"""
+- name: Discover the host
+  lifeboat.kube.node_info:
+  register: node
+
+- name: Show where etcd keeps its data
+  ansible.builtin.debug:
+    var: node.data_dir
+  when: "'etcd' in node.roles"
+"""
+
+RETURN = r"""
+distribution:
+  description: V(kubeadm), V(etcd), or null if the host is in no cluster or cannot be read.
+  returned: always
+  type: str
+roles:
+  description: Any of V(etcd), V(control_plane) and V(worker). A worker is a host with a kubelet and nothing else.
+  returned: always
+  type: list
+  elements: str
+node_name:
+  description: The Node's name, else the etcd member's, else the host's.
+  returned: always
+  type: str
+data_dir:
+  description: etcd's data directory on the host, or null.
+  returned: always
+  type: str
+snapshot_dir:
+  description: The folder of this host's snapshots.
+  returned: always
+  type: str
+snapshots:
+  description: The snapshots found, each with C(path), C(size) and C(created) in Unix seconds. They are not verified.
+  returned: always
+  type: list
+  elements: dict
+server_url:
+  description: The API server that the kubelet joins, or null.
+  returned: always
+  type: str
+s3:
+  description: The distribution's own S3 settings. Null, since kubeadm and plain etcd have none.
+  returned: always
+  type: dict
+rancher_managed:
+  description: Whether Rancher's system agent is installed.
+  returned: always
+  type: bool
+findings:
+  description: Problems of this host alone, each with C(code), C(severity), C(host), C(message) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+private:
+  description: The runbooks' evidence. It may change in any release.
+  returned: always
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import failure
+from ..module_utils._node import configuration, storage
+from ..module_utils._node.snapshot_folder import DEFAULT_SNAPSHOT_DIR
+from ..module_utils._types import Json
+from ..module_utils._walk.workspace import DEFAULT_STATE_DIR
+
+ARGUMENT_SPEC = {
+    "distribution": {"type": "str", "choices": ["auto", "kubeadm", "etcd"], "default": "auto"},
+    "config_file": {"type": "path"},
+    "kubernetes_dir": {"type": "path", "default": "/etc/kubernetes"},
+    "admin_kubeconfig": {"type": "path"},
+    "etcd_service": {"type": "str", "default": "etcd"},
+    "etcd_ca_cert": {"type": "path"},
+    "etcd_client_cert": {"type": "path"},
+    "etcd_client_key": {"type": "path", "no_log": False},
+    "snapshot_dir": {"type": "path", "default": DEFAULT_SNAPSHOT_DIR},
+    "snapshot": {"type": "str"},
+    "state_dir": {"type": "path", "default": DEFAULT_STATE_DIR},
+}
+
+
+def main() -> None:
+    """The answer holds raw files. The action plugin of the same name parses them, and passes on no secret."""
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    answer: Json = {"options": module.params}
+    try:
+        answer.update(raw=configuration.collect(module.params), storage=storage.collect(module.params))
+    except Exception as error:
+        answer["error"] = failure(error)
+    module.exit_json(changed=False, answer=answer)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""What the action plugins share: module calls that end, stay out of the output, and report progress."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import LifeboatError
+from ..module_utils._types import Json
+from ._board import Board
+from ._checks.hosts import first_line
+from ._output.text import printable
+from ._plain import plain
+
+# How long one call waits for a detached job before it reports progress.
+PATIENCE = 5
+_CALL_ALLOWANCE = 120
+
+
+class _DeadlineError(BaseException):
+    """Not an Exception, which the ssh plugin would swallow and retry."""
+
+
+class LifeboatAction(ActionBase):
+    _supports_check_mode = True
+
+    def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        super().run(tmp, task_vars)
+        self.variables = task_vars or {}
+        self.host = str(self.variables["inventory_hostname"])
+        try:
+            return self.perform(plain(self._task.args))
+        finally:
+            with contextlib.suppress(AnsibleConnectionFailure), self.deadline(30):
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def perform(self, arguments: Json) -> Json:
+        raise NotImplementedError
+
+    def say(self, text: str) -> None:
+        Display().display(printable(f"  {self.host}: {text}"))
+
+    @contextlib.contextmanager
+    def deadline(self, seconds: float) -> Iterator[None]:
+        """ssh waits for ever on a host that loses power in mid-call."""
+
+        def expire(*_: Any) -> None:
+            raise _DeadlineError
+
+        handler = signal.signal(signal.SIGALRM, expire)
+        earlier = signal.alarm(int(seconds) + 1)
+        try:
+            yield
+        except _DeadlineError:
+            raise AnsibleConnectionFailure(f"no answer within {seconds:.0f} s") from None
+        finally:
+            signal.signal(signal.SIGALRM, handler)
+            signal.alarm(earlier)
+
+    @contextlib.contextmanager
+    def _unlogged(self) -> Iterator[None]:
+        """At -vvv the ssh plugin prints a module's whole output, unless the play context says no_log."""
+        context = self._connection._play_context
+        earlier, context.no_log = context.no_log, True
+        try:
+            yield
+        finally:
+            context.no_log = earlier
+
+    def call(self, module: str, arguments: Json, seconds: float = _CALL_ALLOWANCE) -> Json:
+        """Return a module's answer. Raises LifeboatError or AnsibleConnectionFailure."""
+        with self.deadline(seconds), self._unlogged():
+            result = self._execute_module(f"lifeboat.kube.{module}", arguments, task_vars=self.variables)
+        if "answer" in result:
+            return dict(plain(result["answer"]))
+        # Its standard output is never shown: it may hold half an answer.
+        cause = first_line(result.get("module_stderr") or result.get("msg"))
+        fix = "Check that the host has Python 3.9 or later and free space, and that --become works."
+        raise LifeboatError(f"Lifeboat could not run on this host: {cause}", fix, "host_unreadable")
+
+    def order(self, module: str, order: Json, seconds: float = _CALL_ALLOWANCE) -> Json:
+        """Call a private module. Raises LifeboatError, also for a host that has gone."""
+        with self.connected():
+            answer = self.call(module, {"order": order}, seconds)
+        if error := answer.get("error"):
+            raise LifeboatError(error["message"], error["fix"], error["code"])
+        return answer
+
+    @contextlib.contextmanager
+    def connected(self) -> Iterator[None]:
+        try:
+            yield
+        except AnsibleConnectionFailure as error:
+            raise LifeboatError(f"The host cannot be reached: {first_line(error)}", "Bring it back.") from None
+
+    def follow_job(self, module: str, order: Json, stall: float) -> Json:
+        """Call until a detached job has a result. It may take as long as it likes, provided that it gets on."""
+        last, moved = None, time.monotonic()
+        started = moved
+        while "result" not in (answer := self.order(module, {**order, "patience": PATIENCE})):
+            self.say(f"{answer['progress']} ({time.monotonic() - started:.0f} s)")
+            if answer["progress"] != last:
+                last, moved = answer["progress"], time.monotonic()
+            elif time.monotonic() - moved > stall:
+                fix = "Look for a hung disk or mount on this host, or raise lifeboat_timeout."
+                raise LifeboatError(f"No progress for {stall:.0f} s while {last}.", fix)
+        return dict(answer["result"])
+
+    def record_step(self, board: Board, step: str, started: float, result: Json | None, error: Json | None) -> Json:
+        """Put a step's outcome on the board, and return it as the task's result."""
+        entry = {"step": step, "host": self.host, "started": started, "finished": time.time()}
+        board.put("step", {**entry, "result": result, "error": error}, f"{step} {self.host}")
+        if error:
+            return {"failed": True, "msg": f"{error['message']} {error['fix']}"}
+        return {"changed": True}

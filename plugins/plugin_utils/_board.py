@@ -1,0 +1,46 @@
+"""A run's notice board: how its action plugins, each in its own process, pass on what is too large for a variable.
+
+It lies in Ansible's private temporary folder on the controller, and goes with it. Nothing on it outlives the run.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+
+from ansible import constants
+
+from ..module_utils._host import files
+from ..module_utils._types import Json
+
+
+class Board:
+    def __init__(self, run: str) -> None:
+        self.folder = files.make_folder(os.path.join(constants.DEFAULT_LOCAL_TMP, f"lifeboat-{run}"))
+        self.snapshot_file = os.path.join(self.folder, "snapshot")
+
+    def put(self, topic: str, entry: Json, host: str = "") -> None:
+        path = os.path.join(self.folder, f"{topic}.{hashlib.sha256(host.encode()).hexdigest()[:16]}.json")
+        with open(f"{path}.new", "w", encoding="utf-8") as file:
+            json.dump(entry, file)
+        os.rename(f"{path}.new", path)
+
+    def all(self, topic: str) -> list[Json]:
+        entries = []
+        for name in files.list_folder(self.folder):
+            if name.startswith(f"{topic}.") and name.endswith(".json"):
+                with open(os.path.join(self.folder, name), encoding="utf-8") as file:
+                    entries.append(json.load(file))
+        return entries
+
+    def get(self, topic: str) -> Json:
+        return next(iter(self.all(topic)), {})
+
+    def steps(self) -> list[Json]:
+        """What each host has answered to each step so far."""
+        return sorted(self.all("step"), key=lambda entry: entry["started"])
+
+    def halted(self, before: str) -> bool:
+        """A failed step stops the walk on every host, whatever Ansible makes of the failure."""
+        return any(entry["error"] and entry["step"] not in (before, "agents") for entry in self.all("step"))

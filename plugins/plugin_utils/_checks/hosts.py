@@ -1,0 +1,92 @@
+"""Checks of single hosts: whether they were read, and whether their services could start again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._findings import Finding, blocker, info, warning
+from ...module_utils._units import time_text
+from .._evidence.host import Host
+
+_EXPIRY_NOTICE = 14 * 86400
+
+
+def on_host(finding: Finding, host: str, severity: str | None = None, fix: str | None = None) -> Finding:
+    return {**finding, "host": host, "severity": severity or finding["severity"], "fix": fix or finding["fix"]}
+
+
+def first_line(text: object) -> str:
+    return (str(text).strip().splitlines() or ["no answer"])[-1][:200]
+
+
+def unread(hosts: list[Host], workers: set[str]) -> Iterator[Finding]:
+    """A server that is missing is found through the membership. A host that is only a worker holds nothing up."""
+    for host in hosts:
+        if host.is_read:
+            if not host.layout["distribution"]:
+                fix = "Narrow lifeboat_hosts to the cluster's hosts."
+                yield info("host_ignored", "It has no etcd, control plane or joined kubelet.", fix, host.name)
+        elif "private" not in host.result:
+            message = f"It cannot be reached: {first_line(host.result.get('msg'))}"
+            yield warning("host_unreachable", message, f"Try `ansible {host.name} -m ping`.", host.name)
+        else:
+            severity = "warning" if host.names & workers else None
+            yield from (on_host(finding, host.name, severity) for finding in host.result["findings"])
+
+
+def configuration(host: Host) -> Iterator[Finding]:
+    yield from (on_host(finding, host.name) for finding in host.result["findings"])
+    if problem := (host.state["apiserver"] or {}).get("kubectl_problem"):
+        fix = "Install kubectl, and set lifeboat_admin_kubeconfig to an administrator's valid kubeconfig on this host."
+        yield blocker("kubectl_missing", f"The API server could not be verified. {problem}", fix, host.name)
+
+
+def readable_etcd(host: Host) -> Iterator[Finding]:
+    if error := host.etcd_state["error"]:
+        fix = "Set lifeboat_etcd_client_cert and lifeboat_etcd_client_key to a client that etcd admits."
+        # A member that waits for its peers listens, but does not answer yet.
+        report = warning if "timed out" in error else blocker
+        yield report("etcd_unreadable", f"etcd listens, but cannot be asked: {error}", fix, host.name)
+
+
+def data_directory(host: Host) -> Iterator[Finding]:
+    folder, state = host.etcd["data_dir"], host.etcd_state
+    if state["dangling"]:
+        yield blocker("data_dir_unusable", f"{folder} is a link that leads nowhere.", "Mount its target.", host.name)
+    if state["member_is_mount"]:
+        message = f"{folder}/member is a mount point, so it cannot be set aside."
+        yield blocker("data_dir_unusable", message, f"Mount the volume at {folder} instead.", host.name)
+    if other := state["other_database"]:
+        message = f"The running etcd uses {other}, but its configuration names {folder}."
+        yield blocker("config_drift", message, "Make the configuration name the data that is in use.", host.name)
+
+
+def writable(host: Host, disks: list[dict[str, object]]) -> Iterator[Finding]:
+    for disk in disks:
+        if not disk["writable"]:
+            fix = "Run with --become, and check that the file system is not read-only."
+            yield blocker("not_privileged", f"Cannot write to {disk['path']}.", fix, host.name)
+
+
+def restore_tool(host: Host) -> Iterator[Finding]:
+    if problem := host.etcd_state["tool"].get("problem"):
+        yield blocker("etcd_tool_missing", problem, host.etcd_state["tool"]["fix"], host.name)
+
+
+def certificates(host: Host) -> Iterator[Finding]:
+    """A running process lives on after its files have gone or expired. A restarted one does not."""
+    pki, now = host.state["pki"], host.storage["clock"]
+    renew = "Run `kubeadm certs renew all`." if host.layout["distribution"] == "kubeadm" else "Issue a new certificate."
+    for path in [*pki["missing_keys"], *(path for path, found in pki["certificates"].items() if not found)]:
+        yield blocker("pki_missing", f"{path} is missing or empty.", f"Copy {path} back from a backup.", host.name)
+    for path, found in pki["certificates"].items():
+        expires = max((each["expires"] for each in found), default=None)
+        if expires is not None and expires < now + _EXPIRY_NOTICE:
+            report, verb = (blocker, "expired") if expires < now else (warning, "expires")
+            yield report("pki_expired", f"{path} {verb} at {time_text(expires)}.", renew, host.name)
+
+
+def snapshot_folder(host: Host, *, needed: bool) -> Iterator[Finding]:
+    """A restore from elsewhere does not need the folder, and does not care that it has yet to be made."""
+    for finding in host.storage["snapshot_folder"]["findings"]:
+        yield on_host(finding, host.name, "warning" if finding["severity"] == "blocker" and not needed else None)

@@ -1,0 +1,48 @@
+"""The finding codes, and which of them an operator may accept. docs/findings.md explains each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ..module_utils._findings import Finding
+from ..module_utils._types import Json
+
+# Going on would fail, or would risk two clusters.
+NEVER_ACCEPTED = frozenset({
+    "config_invalid", "confirm_stale", "data_dir_unusable", "distribution_unsupported", "encryption_key_missing",
+    "etcd_tool_missing", "force_new_cluster", "journal_unreadable", "locked", "manifest_duplicate", "member_duplicate",
+    "member_running", "member_unaccounted", "member_unexpected", "multiple_clusters", "no_cluster", "operation_open",
+    "snapshot_corrupt", "snapshot_missing", "snapshot_too_large", "snapshot_unreadable", "step_failed",
+    "token_mismatch", "undo_no_quorum", "undo_unavailable", "variable_invalid",
+})  # fmt: skip
+ACCEPTABLE = frozenset({
+    "agent_not_restarted", "agent_silent", "agent_unreachable", "cluster_split", "config_drift", "disk_space",
+    "encryption_key_unproven", "etcd_alarm", "etcd_unreadable", "host_ignored", "host_unreachable", "host_unreadable",
+    "kubectl_missing", "loss_unknown", "member_down", "member_former", "member_left_out", "member_unfenced",
+    "node_gone", "node_new", "node_replaced", "not_privileged", "peer_url_invalid", "pki_expired", "pki_mismatch",
+    "pki_missing", "quorum_lost", "quota_exceeded", "quota_near", "revision_not_bumped", "safety_snapshot_failed",
+    "snapshot_alarm", "snapshot_ambiguous", "snapshot_dir_missing", "snapshot_dir_symlink", "snapshot_foreign",
+    "snapshot_manifest", "snapshot_no_checksum", "variable_unknown", "verify_cache", "verify_canary", "verify_content",
+    "verify_hash", "verify_members", "verify_service", "version_skew",
+})  # fmt: skip
+_ORDER = {"blocker": 0, "warning": 1, "info": 2}
+
+
+def is_accepted(code: str, host: str, accept: Sequence[str]) -> bool:
+    return code in ACCEPTABLE and (code in accept or f"{code}:{host}" in accept)
+
+
+def settle(findings: Iterable[Finding | Json], accept: Sequence[str]) -> list[Json]:
+    """Turn accepted blockers into warnings that say so, drop repeats, and put the worst first."""
+    settled: list[Json] = []
+    for finding in findings:
+        entry: Json = dict(finding)
+        if entry["severity"] == "blocker" and is_accepted(entry["code"], entry["host"], accept):
+            entry.update(severity="warning", accepted=True)
+        if entry not in settled:
+            settled.append(entry)
+    return sorted(settled, key=lambda entry: _ORDER[entry["severity"]])
+
+
+def blockers(findings: Iterable[Json]) -> list[Json]:
+    return [finding for finding in findings if finding["severity"] == "blocker"]

@@ -1,0 +1,95 @@
+"""Who belongs to etcd's cluster, by etcd's own word, and which host each member is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils._host.addresses import is_loopback, split_address, url_address
+from ...module_utils._types import Json
+from .cluster import Cluster
+from .host import Host
+
+
+@dataclass
+class Member:
+    name: str
+    peer_urls: list[str]
+    host: Host | None
+
+    @property
+    def addresses(self) -> list[str]:
+        return [url_address(url) for url in self.peer_urls]
+
+    @property
+    def names(self) -> set[str]:
+        machines = [machine for url in self.peer_urls if not is_loopback(machine := split_address(url)[0])]
+        return {name.lower() for name in [self.name, *self.addresses, *machines] if name}
+
+    def as_json(self) -> Json:
+        return {"name": self.name, "peer_urls": self.peer_urls, "host": self.host.name if self.host else None}
+
+
+def _host_of(entry: Json, hosts: list[Host], cluster_id: str | None) -> Host | None:
+    """Never by name: a rebuilt machine takes over the name, while the old one may still run."""
+    for host in hosts:
+        if entry.get("id") and (host.view.get("cluster_id"), host.view.get("member_id")) == (cluster_id, entry["id"]):
+            return host
+    for host in hosts:
+        if host.name == entry.get("host") or set(entry["peer_urls"]) & set(host.etcd["peer_urls"]):
+            return host
+    return None
+
+
+def match(entries: list[Json], hosts: list[Host], cluster_id: str | None = None) -> list[Member]:
+    """etcd 3.4 keeps the members from before a restore on disk, so one address counts once."""
+    members: dict[frozenset[str], Member] = {}
+    for entry in entries:
+        host = _host_of(entry, hosts, cluster_id)
+        if not (host and any(member.host is host for member in members.values())):
+            members[frozenset(entry["peer_urls"])] = Member(entry["name"], entry["peer_urls"], host)
+    return sorted(members.values(), key=lambda member: member.name)
+
+
+def _witnesses(cluster: Cluster) -> list[Host]:
+    """The hosts that know the membership, the most trustworthy first."""
+    walk = cluster.history.last_walk
+
+    def rank(host: Host) -> tuple[bool, bool, int, bool]:
+        took_part = bool(walk and walk.plan["parts"].get(host.name, {}).get("role") == "member")
+        return took_part, host.has_quorum, host.view["revision"], bool(host.status)
+
+    return sorted((host for host in cluster.etcd_hosts if host.view and not host.is_retired), key=rank, reverse=True)
+
+
+class Membership:
+    def __init__(self, cluster: Cluster) -> None:
+        witnesses = _witnesses(cluster)
+        self.cluster_id: str | None = witnesses[0].view["cluster_id"] if witnesses else None
+        own = [host for host in witnesses if host.view["cluster_id"] == self.cluster_id]
+        # The member whose data stands for the cluster's.
+        self.lead: Host | None = next((host for host in own if host.has_quorum), own[0] if own else None)
+        self.rivals = [host for host in witnesses if host.has_quorum and host not in own]
+        self.members = match(self._entries(cluster), cluster.etcd_hosts, self.cluster_id)
+
+    def _entries(self, cluster: Cluster) -> list[Json]:
+        unfinished = cluster.history.unfinished
+        if unfinished and "set_aside" in unfinished.begun:
+            return list(unfinished.plan["members"])
+        if self.lead:
+            return [entry for host in [self.lead, *self.rivals] for entry in host.view["members"]]
+        # All data is lost. kubeadm's lists are partial, so every host's counts.
+        configured = [host.etcd for host in cluster.etcd_hosts if not host.is_retired]
+        return [{"name": etcd["name"], "peer_urls": etcd["peer_urls"]} for etcd in configured] + [
+            {"name": url_address(url), "peer_urls": [url]} for etcd in configured for url in etcd["initial_peer_urls"]
+        ]
+
+    def member_at(self, host: Host) -> Member | None:
+        return next((member for member in self.members if member.host is host), None)
+
+    @property
+    def absent(self) -> list[Member]:
+        return [member for member in self.members if not member.host]
+
+    @property
+    def has_quorum(self) -> bool:
+        return bool(self.lead and self.lead.has_quorum)

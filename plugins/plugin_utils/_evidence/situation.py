@@ -1,0 +1,71 @@
+"""Everything known about one cluster when a runbook decides."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from ...module_utils._host.addresses import is_loopback
+from ...module_utils._types import Json
+from .cluster import Cluster
+from .host import Host
+from .membership import Membership
+
+
+class Situation:
+    def __init__(self, request: Json, hosts: list[Host], cluster: Cluster, surveys: list[Json]) -> None:
+        self.request = request
+        self.options: Json = request["options"]
+        self.all_hosts = hosts
+        self.cluster = cluster
+        self.history = cluster.history
+        self.membership = Membership(cluster)
+        self.surveys = surveys
+
+    def surveyed(self, part: str) -> Json:
+        return next((survey[part] for survey in self.surveys if survey.get(part)), {})
+
+    @property
+    def snapshot(self) -> Json:
+        """What the reader found, or nothing if the snapshot is not sound."""
+        info = self.surveyed("snapshot").get("info", {})
+        return info if info.get("valid") else {}
+
+    @property
+    def present(self) -> Json:
+        present = self.surveyed("present")
+        return {} if "error" in present else present
+
+    @property
+    def nodes(self) -> list[Json]:
+        """Today's Nodes or, if today's data cannot be read, the snapshot's."""
+        return list((self.present or self.snapshot).get("nodes", []))
+
+    def host_of_node(self, node: Json) -> Host | None:
+        """By name, else by address for a server whose kubelet is unknown."""
+        named = (host for host in self.cluster.hosts if host.node == node["name"])
+        addressed = (host for host in self.cluster.servers if not host.node and host.names & node_names(node))
+        return next(named, None) or next(addressed, None)
+
+    def unread_host(self, names: set[str]) -> Host | None:
+        return next((host for host in self.all_hosts if not host.is_read and host.names & names), None)
+
+    def aliases(self, words: list[str]) -> set[str]:
+        """Every name and address of the machines that words name."""
+        machines = [host.names for host in self.all_hosts if not host.is_read]
+        machines += [member.names for member in self.membership.members]
+        machines += [node_names(node) for source in (self.present, self.snapshot) for node in source.get("nodes", [])]
+        if walk := self.history.last_walk:
+            machines += [set(part["names"]) for part in walk.plan["parts"].values()]
+        found = {word.lower() for word in words}
+        # An inventory name leads to an address, and that to a member or a Node.
+        for _ in range(2):
+            found = found.union(*(names for names in machines if names & found))
+        return found
+
+    @cached_property
+    def vouched(self) -> set[str]:
+        return self.aliases(self.options["powered_off"])
+
+
+def node_names(node: Json) -> set[str]:
+    return {name.lower() for name in [node["name"], *node["addresses"]] if not is_loopback(name)}

@@ -1,0 +1,119 @@
+"""The public variables that hold for a whole run, read as people type them."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ansible.module_utils.common.text.formatters import human_to_bytes
+
+from ..module_utils._findings import Finding, blocker, warning
+from ..module_utils._snapshot.archive import DEFAULT_MAX_UNPACKED_SIZE
+from ..module_utils._types import Json
+from ._codes import ACCEPTABLE, NEVER_ACCEPTED
+
+PREFIX = "lifeboat_"
+# These may differ from host to host, and go straight to node_info.
+HOST_OPTIONS = (
+    *("distribution", "config_file", "kubernetes_dir", "admin_kubeconfig", "etcd_service", "etcd_ca_cert"),
+    *("etcd_client_cert", "etcd_client_key", "snapshot_dir", "state_dir"),
+)
+# AWX hands an earlier job's results to the next as variables.
+_RESULTS = ("outcome", "plan_id", "report")
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, (list, dict, bool)):
+        raise ValueError("must be text")
+    return str(value).strip()
+
+
+def _words(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    # `-e name=[a,b]` arrives as text.
+    return [word for item in items for word in re.findall(r"""[^\s,\[\]'"]+""", _text(item))]
+
+
+def _seconds(value: Any) -> int:
+    if not _text(value).isdecimal() or not 0 < int(value) <= 86400:
+        raise ValueError("must be a number of seconds, from 1 to 86400")
+    return int(value)
+
+
+def _size(value: Any) -> int:
+    try:
+        return int(human_to_bytes(re.sub(r"(?i)i?b$", "", _text(value)).upper()))
+    except ValueError:
+        raise ValueError("must be a size, such as 32G") from None
+
+
+def _label(value: Any) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", _text(value), re.ASCII):
+        raise ValueError("must be up to 100 letters, digits, dots, dashes and underscores")
+    return _text(value)
+
+
+RUN_OPTIONS: dict[str, tuple[Callable[[Any], Any], Any]] = {
+    "snapshot": (_text, None),
+    "snapshot_name": (_label, "snapshot"),
+    "confirm": (lambda value: _text(value).lower(), None),
+    "removed": (_words, []),
+    "new": (_words, []),
+    "powered_off": (_words, []),
+    "accept": (lambda value: [re.sub("^[^:]*", lambda m: m[0].lower(), word) for word in _words(value)], []),
+    "report_dir": (_text, None),
+    "timeout": (_seconds, 300),
+    "max_unpacked_size": (_size, DEFAULT_MAX_UNPACKED_SIZE),
+}
+KNOWN_VARIABLES = frozenset(PREFIX + name for name in ("hosts", *RUN_OPTIONS, *HOST_OPTIONS, *_RESULTS))
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), sorted(known), n=1)
+    return f"Did you mean {close[0]}?" if close else ""
+
+
+def _merge(name: str, values: list[Any]) -> Any:
+    read, default = RUN_OPTIONS[name]
+    if name == "confirm":
+        values = ["" if value is None else value for value in values]
+    else:
+        # An unanswered survey question is empty.
+        values = [value for value in values if value not in (None, "")]
+    parsed = [read(value) for value in values]
+    if isinstance(default, list):
+        return sorted({word for words in parsed for word in words})
+    if len(set(parsed)) > 1:
+        raise ValueError("differs from host to host, but holds for the whole run")
+    return parsed[0] if parsed else default
+
+
+def _unknown_codes(accept: list[str]) -> list[Finding]:
+    found = []
+    for code in {entry.partition(":")[0] for entry in accept} - ACCEPTABLE:
+        if code in NEVER_ACCEPTED:
+            found.append(blocker("variable_invalid", f"{code} cannot be accepted.", "Remove it, and apply its fix."))
+        else:
+            fix = suggestion(code, ACCEPTABLE) or "See docs/findings.md."
+            found.append(blocker("variable_invalid", f"lifeboat_accept names {code}, which is no finding code.", fix))
+    return found
+
+
+def read(variables: dict[str, list[Any]]) -> tuple[Json, list[Finding]]:
+    """variables maps each `lifeboat_` name to the values that it has across the hosts."""
+    options: Json = {}
+    found = [
+        warning(
+            "variable_unknown", f"{name} is set, but means nothing.", suggestion(name, KNOWN_VARIABLES) or "Remove it."
+        )
+        for name in sorted(set(variables) - KNOWN_VARIABLES)
+    ]
+    for name, (_, default) in RUN_OPTIONS.items():
+        try:
+            options[name] = _merge(name, variables.get(PREFIX + name, []))
+        except ValueError as error:
+            options[name] = default
+            found.append(blocker("variable_invalid", f"{PREFIX}{name} {error}.", f"Correct {PREFIX}{name}."))
+    return options, found + _unknown_codes(options["accept"])

@@ -1,0 +1,93 @@
+"""A run's report. docs/runbooks.md describes the format."""
+
+from __future__ import annotations
+
+from ...module_utils._findings import Finding, blocker, info, warning
+from ...module_utils._types import Json
+from ...module_utils._units import time_text
+from .._codes import blockers, settle
+
+FORMAT = 1
+_SUCCESS = {"restore": "restored", "undo": "undone", "purge": "purged", "snapshot": "saved", "verify": "verified"}
+_SAVED_FACTS = ("path", "cluster", "sha256", "size", "revision", "key_count", "created")
+
+
+def _step_findings(steps: list[Json]) -> list[Finding]:
+    found = []
+    for entry in steps:
+        if error := entry["error"]:
+            # The verification decides about a worker: it may have restarted all the same.
+            report = warning if entry["step"] == "agents" else blocker
+            message = f"Step {entry['step']} failed: {error['message']}"
+            found.append(report(error["code"], message, error["fix"], entry["host"]))
+        elif note := entry["result"].get("note"):
+            found.append(info("safety_snapshot_failed", note, "Use lifeboat.kube.undo to go back.", entry["host"]))
+    return found
+
+
+def _timeline(steps: list[Json]) -> list[Json]:
+    timeline = []
+    for name in dict.fromkeys(entry["step"] for entry in steps):
+        own = [entry for entry in steps if entry["step"] == name]
+        started = min(entry["started"] for entry in own)
+        timeline.append(
+            {
+                "name": name,
+                "hosts": sorted(entry["host"] for entry in own),
+                "started": time_text(started),
+                "seconds": round(max(entry["finished"] for entry in own) - started, 1),
+                "failed": any(entry["error"] for entry in own),
+            }
+        )
+    return timeline
+
+
+def _outage(steps: list[Json]) -> float | None:
+    """From the start of the fence until the last server is back."""
+    fenced = [entry["started"] for entry in steps if entry["step"] == "fence"]
+    back = [entry["finished"] for entry in steps if entry["step"] == "unfence" and not entry["error"]]
+    return round(max(back) - min(fenced), 1) if fenced and back else None
+
+
+def _results(steps: list[Json], name: str) -> list[Json]:
+    return [{"host": each["host"], **each["result"]} for each in steps if each["step"] == name and not each["error"]]
+
+
+def _outcome(request: Json, decision: Json, steps: list[Json], verdict: Json | None, failed: bool) -> str:
+    if not steps and verdict is None:
+        return "failed" if decision["apply"] else str(decision["outcome"])
+    if failed or (decision["apply"] and not _results(steps, "finish")):
+        return "failed"
+    return _SUCCESS[request["runbook"]]
+
+
+def build(request: Json, decision: Json, steps: list[Json], verdict: Json | None, now: float) -> Json:
+    # A failed step cannot be accepted afterwards.
+    findings = settle([*decision["findings"], *_step_findings(steps), *(verdict or {}).get("findings", [])], [])
+    plan = decision["plan"] or {}
+    outcome = _outcome(request, decision, steps, verdict, bool(blockers(findings)))
+    return {
+        "format": FORMAT,
+        "runbook": request["runbook"],
+        "outcome": outcome,
+        "plan_id": plan.get("id") if outcome not in ("blocked", "passed") else None,
+        "findings": findings,
+        "started": time_text(request["started"]),
+        "finished": time_text(now),
+        "check_mode": request["check_mode"],
+        "clusters": decision["clusters"],
+        "accepted": request["options"]["accept"],
+        "command": decision.get("command") if outcome in ("planned", "failed") else None,
+        "snapshot": plan.get("snapshot"),
+        "hosts": {name: part["role"] for name, part in plan.get("parts", {}).items()},
+        "loss": decision["loss"],
+        "steps": _timeline(steps),
+        "outage_seconds": _outage(steps),
+        "saved": [
+            {"host": each["host"], **{name: each[name] for name in _SAVED_FACTS}} for each in _results(steps, "save")
+        ],
+        "safety_snapshot": next(
+            ({"host": r["host"], "path": r["path"]} for r in _results(steps, "safety") if "path" in r), None
+        ),
+        "set_aside": {each["host"]: each["path"] for each in _results(steps, "set_aside") if each["path"]},
+    }

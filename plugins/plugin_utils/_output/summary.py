@@ -1,0 +1,94 @@
+"""The text that ends a run: what happened, and what to type next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._types import Json
+from ...module_utils._units import size_text
+from .._codes import blockers
+from . import command
+from .text import finding_lines, plan_lines, printable
+
+
+def _paste(request: Json, text: str) -> Iterator[str]:
+    yield f"  {printable(text)}"
+    if withheld := request["command"]["withheld"]:
+        yield f"  and, as before: {printable(' '.join(withheld))}"
+
+
+def _other_runbook(request: Json, runbook: str) -> str:
+    kept = {name: value for name, value in request["command"]["variables"].items() if name != "lifeboat_snapshot"}
+    return command.render({**request["command"], "variables": kept}, {}, runbook)
+
+
+def _failure(request: Json, report: Json) -> Iterator[str]:
+    yield f"FAILED: {report['plan_id'] or report['runbook']}"
+    if not report["plan_id"]:
+        return
+    steps = {step["name"] for step in report["steps"]}
+    if "finish" in steps:
+        yield "The servers are restored and verified. The kubelets named above are not."
+    elif "unfence" not in steps and "fence" in steps:
+        yield "The cluster is down: it stays fenced until you finish or undo."
+    yield "When the cause is fixed, this goes on from where it stopped:"
+    yield from _paste(request, report["command"])
+    if report["runbook"] == "restore":
+        yield "To go back instead:"
+        yield from _paste(request, _other_runbook(request, "undo"))
+
+
+def _success(request: Json, report: Json) -> Iterator[str]:
+    outcome = report["outcome"]
+    if report["outage_seconds"] is None:
+        yield " ".join(filter(None, [f"{outcome.upper()}", report["plan_id"]]))
+        return
+    yield f"{outcome.upper()} and verified: {report['plan_id']}, with an outage of {report['outage_seconds']:.0f} s."
+    if safety := report["safety_snapshot"]:
+        yield printable(f"Safety snapshot: {safety['host']}:{safety['path']}")
+    if report["set_aside"]:
+        yield "The earlier data is set aside until lifeboat.kube.purge. To bring it back:"
+        yield from _paste(request, _other_runbook(request, "undo"))
+
+
+def _ending(request: Json, decision: Json, report: Json) -> Iterator[str]:
+    outcome = report["outcome"]
+    if outcome == "blocked":
+        yield f"BLOCKED by {len(blockers(report['findings']))} of the findings above. Nothing has been changed."
+    elif outcome == "passed":
+        yield "PASSED: nothing blocks a restore" + (
+            " of this snapshot." if decision["plan"] else ", but no snapshot was checked."
+        )
+    elif outcome == "unchanged":
+        yield (
+            f"UNCHANGED: {report['plan_id']} has already finished."
+            if report["plan_id"]
+            else "UNCHANGED: nothing to purge."
+        )
+    elif outcome == "planned" and decision["plan"]:
+        yield "Nothing has been changed. To apply this plan:"
+        yield from _paste(request, report["command"])
+    elif outcome == "planned":
+        yield printable(f"PLANNED: without --check, a snapshot is saved on {', '.join(decision['saves'])}.")
+    elif outcome == "failed":
+        yield from _failure(request, report)
+    else:
+        yield from _success(request, report)
+
+
+def announcement(request: Json, decision: Json) -> str:
+    """Shown before a confirmed plan is applied."""
+    return "\n".join(
+        ["", *plan_lines(decision, request["started"]), *finding_lines(decision["findings"], with_info=False)]
+    )
+
+
+def summary(request: Json, decision: Json, report: Json) -> str:
+    lines = [""]
+    if decision["plan"] and report["outcome"] in ("planned", "passed"):
+        lines += plan_lines(decision, request["started"])
+    for saved in report["saved"]:
+        facts = f"revision {saved['revision']}, {saved['key_count']} keys, {size_text(saved['size'])}, verified"
+        lines.append(printable(f"{saved['host']}:{saved['path']} ({facts})"))
+    lines += finding_lines(report["findings"], with_info=request["runbook"] == "preflight")
+    return "\n".join([*lines, "", *_ending(request, decision, report), ""]).replace("\n\n\n", "\n\n")

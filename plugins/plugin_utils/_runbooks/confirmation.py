@@ -1,0 +1,71 @@
+"""What `lifeboat_confirm` means: a plan to start, one to resume, one that is done, or nothing."""
+
+from __future__ import annotations
+
+from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._types import Json
+from .._checks import members
+from .._evidence.history import Operation
+from .._evidence.situation import Situation
+from .._output import command
+from . import walk
+
+
+def confirmed_operation(situation: Situation) -> Operation | None:
+    """The journals are asked first: half-way through a walk, the hosts no longer give the same plan."""
+    operation = situation.history.find(situation.options["confirm"])
+    if operation and operation.plan["runbook"] == situation.request["runbook"]:
+        return operation if operation.state != "superseded" or operation.verified else None
+    return None
+
+
+def apply_command(request: Json, plan: Json) -> str:
+    variables = {"lifeboat_snapshot": plan["snapshot"]["reference"]} if plan["snapshot"] else {}
+    runbook = None if request["runbook"] == plan["runbook"] else plan["runbook"]
+    return command.render(request["command"], {**variables, "lifeboat_confirm": plan["id"]}, runbook)
+
+
+def resume_findings(situation: Situation, operation: Operation) -> list[Finding]:
+    plan, found = operation.plan, []
+    for name in plan["servers"]:
+        if not situation.cluster.host(name):
+            fix = f"Bring it back. If it is off for good, plan anew: drop lifeboat_confirm, and add {name} to "
+            message = f"{name} is a server of {plan['id']}, and cannot be read."
+            found.append(blocker("member_unaccounted", message, fix + "lifeboat_powered_off.", name))
+    if not plan["outage"]:
+        return found
+    planned = {alias for name in plan["servers"] for alias in plan["parts"][name]["names"]}
+    found += members.unaccounted(situation, {*planned, *plan["vouched"]})
+    if not operation.verified:
+        for member in situation.membership.members:
+            if member.host and member.host.name not in plan["parts"] and not member.host.is_retired:
+                message = f"{member.host.name} is a member now, and {plan['id']} would not fence it."
+                found.append(
+                    blocker("member_unaccounted", message, "Plan anew: drop lifeboat_confirm.", member.host.name)
+                )
+        found += members.strays(
+            [host for host in situation.cluster.etcd_hosts if host.name not in plan["parts"] and host.etcd_runs]
+        )
+        found += members.probes(situation, [suspect for suspect in walk.suspects(situation) if "names" in suspect])
+    return found
+
+
+def open_operation(situation: Situation, plan: Json | None) -> list[Finding]:
+    operation = situation.history.open
+    if not operation or (plan and plan["id"] == operation.id):
+        return []
+    if plan and plan.get("undoes") == operation.id:
+        return []
+    fix = f"To finish it, run: {apply_command(situation.request, operation.plan)}"
+    return [warning("operation_open", f"{operation.id} has not finished. A new plan supersedes it.", fix)]
+
+
+def stale(situation: Situation, plan: Json | None) -> list[Finding]:
+    given = situation.options["confirm"]
+    if given is None or (plan and given == plan["id"]):
+        return []
+    fix = "Run without lifeboat_confirm, read the plan, and use the command that it prints."
+    if not given:
+        return [blocker("confirm_stale", "lifeboat_confirm is empty.", fix)]
+    message = f"{given} is not today's plan. The snapshot, the hosts' parts or the last operation differ."
+    return [blocker("confirm_stale", message, fix)] if plan else []

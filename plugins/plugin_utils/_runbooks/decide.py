@@ -1,0 +1,156 @@
+"""From evidence to a decision, for every runbook. Pure: these are the filters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._types import Json
+from .._checks import hosts, nodes
+from .._codes import blockers, settle
+from .._evidence.cluster import group, read_hosts
+from .._evidence.host import Host
+from .._evidence.situation import Situation
+from . import confirmation, purge, restore, snapshot, undo, verify, walk
+
+_PLANNERS = {"preflight": restore, "restore": restore, "undo": undo, "purge": purge}
+_MANY_CLUSTERS = ("snapshot", "verify")
+
+
+class _Fleet:
+    def __init__(self, request: Json, node_results: dict[str, Json], surveys: list[Json]) -> None:
+        self.request = request
+        self.hosts: list[Host] = read_hosts(request, node_results)
+        clusters = group(self.hosts)
+        self.headless = [cluster for cluster in clusters if not cluster.etcd_hosts]
+        self.situations = [Situation(request, self.hosts, each, surveys) for each in clusters if each.etcd_hosts]
+
+    @property
+    def only(self) -> Situation | None:
+        usable = len(self.situations) == 1 and not any(cluster.servers for cluster in self.headless)
+        return self.situations[0] if usable and not blockers(self.request["findings"]) else None
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self.request["findings"]
+        workers = {name for situation in self.situations for name in nodes.workers(situation)}
+        yield from hosts.unread(self.hosts, workers)
+        if not self.situations:
+            fix = "Check the inventory, lifeboat_hosts and --limit. If manifests were moved by hand, put them back."
+            yield blocker("no_cluster", "No host in the play is known to run etcd.", fix)
+            return
+        for cluster in self.headless:
+            names = ", ".join(host.name for host in cluster.hosts)
+            message = f"{names}: part of a cluster whose etcd hosts are not in the play, or cannot be read."
+            # For a nightly snapshot, that is a cluster without a backup.
+            report = blocker if cluster.servers or self.request["runbook"] == "snapshot" else warning
+            yield report("no_cluster", message, "Add its etcd hosts, or narrow lifeboat_hosts.")
+        if len(self.situations) > 1 and self.request["runbook"] not in _MANY_CLUSTERS:
+            described = "; ".join(", ".join(host.name for host in each.cluster.servers) for each in self.situations)
+            message = f"The play holds {len(self.situations)} clusters: {described}."
+            yield blocker("multiple_clusters", message, "Choose one with -e lifeboat_hosts=GROUP.")
+
+
+def survey_orders(request: Json, node_results: dict[str, Json]) -> Json:
+    """Return the orders by host, in two waves: the snapshot is read first, as the rest builds on it."""
+    fleet = _Fleet(request, node_results, [])
+    situation, orders = fleet.only, []
+    if situation and request["runbook"] in _PLANNERS:
+        operation = confirmation.confirmed_operation(situation)
+        if not operation:
+            orders = _PLANNERS[request["runbook"]].survey_orders(situation)
+        elif operation.state == "open" and operation.plan["outage"]:
+            orders = [{"host": situation.cluster.etcd_hosts[0].name, "probes": walk.probe_order(situation)}]
+    # The controller's file is read by an action that runs for some host, and that one will do.
+    first = {order["host"] or fleet.hosts[0].name: order for order in orders if "snapshot" in order}
+    return {"first": first, "second": {order["host"]: order for order in orders if "snapshot" not in order}}
+
+
+def _survey_failures(surveys: list[Json]) -> Iterator[Finding]:
+    for survey in surveys:
+        if error := survey.get("error"):
+            # Without this evidence there is no proof, so it cannot be accepted.
+            code = "config_invalid" if error["code"] == "config_invalid" else "step_failed"
+            yield blocker(code, f"A check could not be made: {error['message']}", error["fix"], survey["host"])
+
+
+def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
+    request = situation.request
+    operation = confirmation.confirmed_operation(situation)
+    if operation and operation.state != "open":
+        return {"outcome": "unchanged", "plan": operation.plan}, []
+    if operation:
+        plan: Json | None = operation.plan
+        findings = confirmation.resume_findings(situation, operation)
+    else:
+        plan, findings = _PLANNERS[request["runbook"]].decide(situation)
+        current = situation.history.open
+        if plan and current and current.plan["intent"] == plan["intent"]:
+            plan = current.plan
+        findings += confirmation.open_operation(situation, plan)
+        if request["runbook"] != "preflight":
+            findings += confirmation.stale(situation, plan)
+    decision: Json = {"outcome": "passed" if request["runbook"] == "preflight" else "planned" if plan else "unchanged"}
+    if plan:
+        removed = [name for name, part in plan["parts"].items() if part["role"] == "removed"]
+        agents = [
+            host.name
+            for host in situation.cluster.hosts
+            if host.kubelet.get("cas")
+            and host.name not in removed
+            and (host.name in plan["parts"] or not host.is_retired)
+        ]
+        decision.update(
+            plan=plan,
+            resumed=bool(situation.history.find(plan["id"])),
+            apply=situation.options["confirm"] == plan["id"] and request["runbook"] != "preflight",
+            epoch=situation.history.epoch + 1,
+            agents=agents if plan["outage"] else [],
+            loss=situation.surveyed("loss") or None,
+            command=confirmation.apply_command(request, plan),
+        )
+    return decision, findings
+
+
+def decide(request: Json, node_results: dict[str, Json], survey_results: list[Json]) -> Json:
+    surveys = [result["survey"] for result in survey_results if result and "survey" in result]
+    fleet = _Fleet(request, node_results, surveys)
+    findings = [*fleet.findings(), *_survey_failures(surveys)]
+    decision: Json = {"outcome": "passed", "plan": None, "apply": False, "loss": None, "saves": {}}
+    if request["runbook"] == "snapshot" and not blockers(request["findings"]):
+        decision["outcome"] = "planned"
+        for situation in fleet.situations:
+            saves, found = snapshot.decide(situation)
+            decision["saves"].update(saves)
+            findings += found
+    elif request["runbook"] in _PLANNERS and fleet.only:
+        planned, found = _plan(fleet.only)
+        decision.update(planned)
+        findings += found
+    settled = settle(findings, request["options"]["accept"])
+    if blockers(settled):
+        decision.update(outcome="blocked", apply=False)
+    if request["check_mode"]:
+        decision["apply"] = False
+    clusters = [{"name": each.cluster.name, "distribution": each.cluster.distribution} for each in fleet.situations]
+    return {**decision, "findings": settled, "clusters": clusters}
+
+
+def verify_orders(request: Json, node_results: dict[str, Json]) -> dict[str, Json]:
+    fleet = _Fleet(request, node_results, [])
+    return {host: order for situation in fleet.situations for host, order in verify.orders(situation).items()}
+
+
+def verdict(request: Json, node_results: dict[str, Json], answers: dict[str, Json]) -> Json:
+    """`verified` is about the servers. `complete` needs every kubelet too."""
+    fleet = _Fleet(request, node_results, [])
+    findings = [finding for situation in fleet.situations for finding in verify.findings(situation, answers)]
+    if not fleet.situations:
+        findings.append(blocker("no_cluster", "No etcd host can be read.", "Check the hosts."))
+    settled = settle(findings, request["options"]["accept"])
+    failed = blockers(settled)
+    return {
+        "run": request["run"],
+        "findings": settled,
+        "verified": all(finding["code"] in verify.AGENT_CODES for finding in failed),
+        "complete": not failed,
+    }

@@ -1,0 +1,131 @@
+"""A plan: each server's part, the steps, and the id that an operator confirms. It is frozen in the journals."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+
+from ...module_utils._host.addresses import is_loopback, split_address
+from ...module_utils._types import Json
+from .._checks import nodes
+from .._evidence.host import Host
+from .._evidence.membership import Member
+from .._evidence.situation import Situation, node_names
+
+FORMAT = 1
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def part(host: Host, role: str, **details: object) -> Json:
+    return {"role": role, "node": host.node, "names": sorted(host.names), **details}
+
+
+def member_entry(host: Host, known: Member | None) -> Json:
+    """The configured peer URL wins, as the address may have changed. etcd's default only means that none is set."""
+    urls = host.etcd["peer_urls"]
+    if known and all(is_loopback(split_address(url)[0]) for url in urls):
+        urls = known.peer_urls
+    return {"name": host.etcd["name"], "peer_urls": urls, "host": host.name}
+
+
+def hosts_with(parts: Json, *roles: str) -> list[str]:
+    return sorted(name for name, entry in parts.items() if entry["role"] in roles)
+
+
+def unfenced(situation: Situation) -> list[Json]:
+    """The members that were vouched for, now or in an earlier plan, and that no fence has reached since."""
+    walk = situation.history.last_walk
+    entries = {entry["name"]: entry for entry in (walk.plan["unfenced"] if walk else [])}
+    for member in situation.membership.absent:
+        if member.names & situation.vouched:
+            entries[member.name] = {"name": member.name, "addresses": member.addresses, "names": sorted(member.names)}
+    in_play = {
+        url for host in situation.cluster.etcd_hosts for url in Member("", host.etcd["peer_urls"], host).addresses
+    }
+    return [entry for entry in entries.values() if not in_play.intersection(entry["addresses"])]
+
+
+def _excused_nodes(situation: Situation, parts: Json) -> list[str]:
+    """The Nodes whose kubelet is not expected back."""
+    walk = situation.history.last_walk
+    known = [*situation.nodes, *situation.snapshot.get("nodes", [])]
+    excused = {node["name"] for node in known if node_names(node) & situation.vouched}
+    excused.update(nodes.gone(situation), walk.plan["excused_nodes"] if walk else [])
+    for host in situation.cluster.hosts:
+        role = parts.get(host.name, {}).get("role")
+        if host.node and (role == "removed" or (host.is_retired and not role)):
+            excused.add(host.node)
+        else:
+            excused.discard(host.node)
+    return sorted(excused)
+
+
+def locking_steps(servers: list[str]) -> list[tuple[str, list[str]]]:
+    """The first server is claimed alone, so that of two operators exactly one gets it."""
+    return [("claim", servers[:1]), ("lock", servers[1:])]
+
+
+def walk_steps(situation: Situation, parts: Json) -> list[tuple[str, list[str]]]:
+    servers, members = sorted(parts), hosts_with(parts, "member")
+    lead = situation.membership.lead
+    return [
+        *locking_steps(servers),
+        ("export", []),
+        ("stage", members),
+        ("safety", [lead.name] if lead and lead.name in parts else []),
+        ("fence", servers),
+        ("set_aside", members),
+        ("restore", members),
+        ("rejoin", members),
+        ("quorum", members),
+        ("unfence", hosts_with(parts, "member", "control_plane", "agent")),
+        ("agents", []),
+        ("finish", servers),
+    ]
+
+
+def _before(situation: Situation, inherits: str | None) -> Json:
+    if inherited := situation.history.find(inherits):
+        return dict(inherited.plan["before"])
+    membership = situation.membership
+    return {"cluster_id": membership.cluster_id, "members": [member.as_json() for member in membership.members]}
+
+
+def build(
+    situation: Situation, *, subject: object, parts: Json, steps: list[tuple[str, list[str]]], **details: object
+) -> Json:
+    """subject is what the plan is about: a snapshot's hash, the plan to undo, or the paths to delete."""
+    runbook, cluster, history = situation.request["runbook"], situation.cluster, situation.history
+    runbook = "restore" if runbook == "preflight" else runbook
+    roles = {name: entry["role"] for name, entry in parts.items()}
+    intent = _digest([runbook, cluster.name, subject, roles])
+    plan_id = f"{runbook}-{_digest([intent, history.last.id if history.last else None])[:10]}"
+    plan: Json = {
+        "format": FORMAT,
+        "id": plan_id,
+        "intent": intent,
+        "runbook": runbook,
+        "cluster": cluster.name,
+        "cas": cluster.cas,
+        "distribution": cluster.distribution,
+        "parts": parts,
+        "servers": sorted(parts),
+        "steps": [{"name": name, "hosts": hosts} for name, hosts in steps],
+        "outage": any(name == "fence" for name, _ in steps),
+        "supersedes": history.open.id if history.open else None,
+        "inherits": None,
+        "snapshot": None,
+        "members": [],
+        "canary": True,
+        # A new token gives a new cluster id, so that an old member cannot rejoin.
+        "cluster_token": f"lifeboat-{plan_id}-{situation.request['run']}",
+        "max_unpacked_size": situation.options["max_unpacked_size"],
+        "unfenced": unfenced(situation),
+        "vouched": sorted(situation.vouched),
+        "excused_nodes": _excused_nodes(situation, parts),
+        **details,
+    }
+    return {**plan, "before": _before(situation, plan["inherits"])}

@@ -1,0 +1,57 @@
+"""Planning snapshots. Every healthy member saves one, so that losing a host does not lose the snapshot."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator
+
+from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._types import Json
+from .._checks import capacity, hosts, members
+from .._codes import blockers, settle
+from .._evidence.host import Host
+from .._evidence.situation import Situation
+
+
+def _file_name(situation: Situation, host: Host) -> str:
+    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(situation.request["started"]))
+    member = re.sub(r"[^A-Za-z0-9.-]", "-", host.etcd["name"])[:80]
+    return f"{situation.options['snapshot_name']}_{member}_{stamp}.db"
+
+
+def _host_findings(host: Host) -> Iterator[Finding]:
+    yield from (finding for finding in hosts.snapshot_folder(host, needed=True) if finding["severity"] != "info")
+    yield from capacity.quota_today(host)
+    if disk := host.storage["snapshot_folder"]["disk"]:
+        yield from hosts.writable(host, [disk, host.storage["state_disk"]])
+        yield from capacity.disk_space(host.name, [(disk, host.status["size"])])
+
+
+def _cluster_findings(situation: Situation) -> Iterator[Finding]:
+    for finding in members.health(situation):
+        severity = {"quorum_lost": "blocker", "cluster_split": "warning"}.get(finding["code"])
+        named = finding["host"] or ", ".join(host.name for host in situation.cluster.etcd_hosts)
+        yield hosts.on_host(finding, named, severity)
+    for host in situation.cluster.etcd_hosts:
+        yield from hosts.readable_etcd(host)
+    for member in situation.membership.absent:
+        yield warning("member_down", "This member is not in the play, and gets no snapshot.", "Add it.", member.name)
+
+
+def decide(situation: Situation) -> tuple[dict[str, Json], list[Finding]]:
+    """Return each saving host's order. One host's problem does not keep the others from saving."""
+    cluster, findings, saves = situation.cluster, list(_cluster_findings(situation)), {}
+    if unfinished := situation.history.unfinished:
+        message = f"{unfinished.id} has not finished, so a snapshot now could become a misleading `latest`."
+        return {}, [
+            blocker("operation_open", message, "Finish it, or run lifeboat.kube.undo.", cluster.etcd_hosts[0].name)
+        ]
+    origin = {"cluster": cluster.name, "kubernetes_version": cluster.kubernetes_version}
+    for host in cluster.etcd_hosts:
+        if host.has_quorum:
+            own = list(_host_findings(host))
+            findings += own
+            if not blockers(settle(own, situation.options["accept"])):
+                saves[host.name] = {"file_name": _file_name(situation, host), "origin": origin}
+    return saves, findings

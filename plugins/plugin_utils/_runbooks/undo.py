@@ -1,0 +1,169 @@
+"""Planning an undo: the same walk, whose source is the data that a walk set aside."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._types import Json
+from .._checks import capacity, fit, hosts, members
+from .._evidence.history import Operation
+from .._evidence.host import Host
+from .._evidence.membership import Member, match
+from .._evidence.situation import Situation
+from . import plan as plans
+from . import walk
+
+
+def _target(situation: Situation) -> Operation | None:
+    """An interrupted undo is finished, not undone."""
+    history = situation.history
+    if history.open and history.open.plan["runbook"] == "undo" and not history.open.verified:
+        return history.find(history.open.plan["undoes"])
+    return history.last_walk
+
+
+def _stopped_nothing(situation: Situation, target: Operation) -> bool:
+    """Only a server's own journal can say that it was never fenced."""
+    all_here = all(situation.cluster.host(name) for name in target.plan["servers"])
+    later = situation.history.operations[situation.history.operations.index(target) :]
+    return all_here and not target.plan["inherits"] and not any("fence" in operation.begun for operation in later)
+
+
+def _source(host: Host, target: Operation) -> Json | None:
+    """Where this host keeps the data from before the target."""
+    state, record = host.etcd_state, host.operation(target.id) or host.operation(target.plan["inherits"])
+    if record:
+        for aside in state["aside"]:
+            if aside["generation"] == record["before"]:
+                return {"kind": "aside", **{name: aside[name] for name in ("operation", "database", "revision")}}
+        in_place = record["before"] == state["generation"]
+    else:
+        in_place = host.stored.get("cluster_id") == target.plan["before"]["cluster_id"]
+    return {"kind": "in_place", "generation": state["generation"]} if in_place and host.stored else None
+
+
+def _old_members(situation: Situation, target: Operation) -> list[Member]:
+    return match(target.plan["before"]["members"], situation.cluster.etcd_hosts)
+
+
+def _parts(situation: Situation, target: Operation) -> Json:
+    undone = (target.id, target.plan["inherits"])
+    returning = [
+        host.name for host in situation.cluster.hosts if host.is_retired and host.journal["retired_by"] in undone
+    ]
+    parts = walk.other_parts(situation, returning)
+    old_hosts = [member.host for member in _old_members(situation, target)]
+    for host in situation.cluster.etcd_hosts:
+        if host.name in parts or (host.is_retired and host.name not in returning):
+            continue
+        if host in old_hosts and (source := _source(host, target)):
+            parts[host.name] = plans.part(host, "member", source=source)
+        elif host in old_hosts or situation.membership.member_at(host):
+            parts[host.name] = plans.part(host, "removed")
+    return parts
+
+
+def _best_aside(parts: Json) -> tuple[str, Json] | None:
+    sources = [(name, entry["source"]) for name, entry in sorted(parts.items()) if entry["role"] == "member"]
+    return max(
+        (each for each in sources if each[1]["kind"] == "aside"), key=lambda each: each[1]["revision"], default=None
+    )
+
+
+def survey_orders(situation: Situation) -> list[Json]:
+    target = _target(situation)
+    if not target or _stopped_nothing(situation, target):
+        return []
+    parts = _parts(situation, target)
+    best = _best_aside(parts)
+    limit = situation.options["max_unpacked_size"]
+    source = {"host": best[0], "path": best[1]["database"], "max_unpacked_size": limit} if best else None
+    return walk.survey_orders(situation, source, walk.api_hosts(situation, parts))
+
+
+def _safety_snapshot(situation: Situation, target: Operation) -> str | None:
+    for host in situation.cluster.etcd_hosts:
+        for leftover in host.state["leftovers"]:
+            if leftover["path"].endswith(tuple(f"/{each}/safety.db" for each in (target.plan["inherits"], target.id))):
+                return str(leftover["path"])
+    return None
+
+
+def _quorum(situation: Situation, target: Operation, plan: Json) -> Iterator[Finding]:
+    old = _old_members(situation, target)
+    returning = plans.hosts_with(plan["parts"], "member")
+    safety = _safety_snapshot(situation, target)
+    fix = (
+        f"Restore the safety snapshot instead: lifeboat_snapshot={safety}" if safety else "Restore a snapshot instead."
+    )
+    if not returning:
+        yield blocker("undo_unavailable", f"No host in the play has the data from before {target.id}.", fix)
+    elif len(returning) <= len(old) // 2:
+        message = f"Only {len(returning)} of the {len(old)} old members have their data, which is no quorum."
+        yield blocker("undo_no_quorum", message, f"Bring the others into the play. Or: {fix}")
+    for host in walk.hosts_in(situation, plan["parts"], "removed"):
+        if returning and host.name not in situation.options["removed"]:
+            message = f"It has no data from before {target.id}, so it stays fenced."
+            yield warning("member_left_out", message, "Name it in lifeboat_new at a later restore.", host.name)
+
+
+def _findings(situation: Situation, target: Operation, plan: Json) -> Iterator[Finding]:
+    yield from _quorum(situation, target, plan)
+    best = _best_aside(plan["parts"])
+    for finding in situation.surveyed("snapshot").get("findings", []):
+        if best and finding["code"] != "snapshot_no_checksum":
+            fix = f"Add {best[0]} to lifeboat_removed to undo without it."
+            yield hosts.on_host(finding, best[0], fix=fix)
+    yield from members.strays(
+        [h for h in situation.cluster.etcd_hosts if h.name not in plan["parts"] and not h.is_retired]
+    )
+    yield from walk.findings(situation, plan)
+    if lead := situation.membership.lead:
+        yield from capacity.disk_space(lead.name, [(lead.storage["state_disk"], walk.safety_size(situation, lead))])
+    if situation.snapshot:
+        api_hosts = walk.api_hosts(situation, plan["parts"])
+        yield from fit.pki(situation, api_hosts)
+        yield from fit.encryption(situation, api_hosts)
+        yield from fit.versions(situation, walk.hosts_in(situation, plan["parts"], "member"), api_hosts)
+    if "rejoin" in target.begun:
+        yield walk.revisions_go_back("the old data is put back untouched")
+
+
+def _abandon(situation: Situation, target: Operation) -> Json:
+    """Nothing was stopped, so only the lock and the canary are left to undo."""
+    parts = {
+        host.name: plans.part(host, "untouched")
+        for host in situation.cluster.hosts
+        if host.name in target.plan["parts"]
+    }
+    lead, servers = situation.membership.lead, sorted(parts)
+    canary_hosts = [lead.name] if lead and lead.has_quorum and lead.name in parts else []
+    steps = [*plans.locking_steps(servers), ("quorum", canary_hosts), ("finish", servers)]
+    return plans.build(situation, subject=target.id, parts=parts, steps=steps, undoes=target.id)
+
+
+def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
+    target = _target(situation)
+    if not target:
+        message = "The journals hold no restore or undo of this cluster."
+        return None, [blocker("undo_unavailable", message, "Check lifeboat_state_dir, or restore a snapshot.")]
+    if _stopped_nothing(situation, target):
+        return _abandon(situation, target), []
+    parts, unfinished = _parts(situation, target), situation.history.unfinished
+    old = _old_members(situation, target)
+    returning = [member for member in old if member.host and parts.get(member.host.name, {}).get("role") == "member"]
+    plan = plans.build(
+        situation,
+        subject=target.id,
+        parts=parts,
+        steps=plans.walk_steps(situation, parts),
+        undoes=target.id,
+        inherits=unfinished.id if unfinished and unfinished is not target else None,
+        members=[member.as_json() for member in returning],
+        # They stay in the old membership, and are not waited for.
+        excused_urls=[url for member in old if member not in returning for url in member.peer_urls],
+        # In data that stays where it is, a canary would stay too.
+        canary=all(entry["source"]["kind"] == "aside" for entry in parts.values() if entry["role"] == "member"),
+    )
+    return plan, list(_findings(situation, target, plan))

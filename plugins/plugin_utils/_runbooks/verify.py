@@ -1,0 +1,162 @@
+"""Step 9, and the verify runbook: what each server must check, and the verdict on their answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._etcd.probe import still_running
+from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._types import Json
+from .._checks import hosts, members
+from .._codes import is_accepted
+from .._evidence.host import Host
+from .._evidence.membership import Member
+from .._evidence.situation import Situation
+from . import plan as plans
+
+AGENT_CODES = ("agent_not_restarted", "agent_silent")
+
+
+def _active(situation: Situation) -> list[Host]:
+    """The hosts that should be serving: neither removed, nor a stray member."""
+    return [
+        host
+        for host in situation.cluster.hosts
+        if not host.is_retired and (not host.etcd or situation.membership.member_at(host))
+    ]
+
+
+def _walk_plan(situation: Situation) -> Json:
+    return situation.history.last_walk.plan if situation.history.last_walk else {}
+
+
+def _content_order(situation: Situation, host: Host) -> Json | None:
+    walk = situation.history.last_walk
+    record = host.operation(walk.id) if walk else None
+    for step in record["steps"].values() if record else []:
+        if walk and (expected := (step["result"] or {}).get("expected")):
+            return {**expected, "plan_id": walk.id, "finished": walk.verified}
+    return None
+
+
+def _lead_order(situation: Situation) -> Json:
+    plan, active, is_open = _walk_plan(situation), _active(situation), bool(situation.history.unfinished)
+    prefixes = [host.apiserver["prefix"] for host in situation.cluster.api_hosts]
+    in_play = {host.node: host.name for host in active if host.node and host.kubelet["cas"]}
+    return {
+        "members": {
+            # Later, members may have come and gone with good reason.
+            "expected_urls": [member["peer_urls"] for member in plan["members"]] if is_open else None,
+            "excused_urls": plan.get("excused_urls", []),
+        },
+        "look": {
+            "prefix": prefixes[0] if prefixes else "/registry",
+            "addresses": [address for entry in plans.unfenced(situation) for address in entry["addresses"]],
+            "ca_data": situation.cluster.etcd_ca_data,
+        },
+        "kubelets": in_play,
+        "excused_nodes": sorted({*plan.get("excused_nodes", []), *situation.vouched} - set(in_play)),
+        # In a walk, a kubelet outside the play fails anyway, and waiting for it would only delay the news.
+        "await_others": situation.request["runbook"] == "verify",
+    }
+
+
+def expected_kubelets(lead_order: Json, nodes: list[str]) -> dict[str, str]:
+    """Map each Node that must be alive to its host, or to its own name if it has none in the play."""
+    return {**{node: node for node in nodes if node not in lead_order["excused_nodes"]}, **lead_order["kubelets"]}
+
+
+def orders(situation: Situation) -> dict[str, Json]:
+    found = {}
+    for host in _active(situation):
+        checks: Json = {"services": {}}
+        if host.etcd and (content := _content_order(situation, host)):
+            checks["content"] = content
+        if host.apiserver and not is_accepted("kubectl_missing", host.name, situation.options["accept"]):
+            checks["cache"] = {}
+        if host.is_server:
+            lead = _lead_order(situation) if host is situation.membership.lead else None
+            found[host.name] = {"checks": checks, "lead": lead}
+    return found
+
+
+def _how_to_fence(distribution: str) -> str:
+    if distribution == "kubeadm":
+        return "`mv /etc/kubernetes/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml /root/`"
+    return "`systemctl disable --now etcd`"
+
+
+def _unfenced(situation: Situation, probes: dict[str, str]) -> Iterator[Finding]:
+    cluster = situation.cluster
+    current = {address for member in situation.membership.members for address in member.addresses}
+    fence = _how_to_fence(cluster.distribution)
+    for entry in plans.unfenced(situation):
+        running = [address for address in entry["addresses"] if probes.get(address) == "running"]
+        if current.intersection(entry["addresses"]):
+            continue  # An undo has made it a member again.
+        if running:
+            yield {**still_running(entry["name"], running[0], "it was said to be off"), "fix": f"On it, run {fence}."}
+        else:
+            message = "It was off during the restore, and would start etcd with the old data."
+            yield warning("member_unfenced", message, f"When it is back, run {fence} on it.", entry["name"])
+    for host in cluster.etcd_hosts:
+        if host not in _active(situation) and host.etcd_runs:
+            yield blocker("member_running", "It is no member, but its etcd runs.", f"On it, run {fence}.", host.name)
+
+
+def _fence_time(situation: Situation, plan_id: str) -> float | None:
+    """By the controller's clock, since the hosts' clocks may differ."""
+    records = [(host, host.operation(plan_id)) for host in situation.cluster.servers]
+    return min(
+        (
+            host.facts["seen_at"] - (host.storage["clock"] - record["steps"]["fence"]["started"])
+            for host, record in records
+            if record and "fence" in record["steps"]
+        ),
+        default=None,
+    )
+
+
+def _restarts(situation: Situation, kubelets: dict[str, str]) -> Iterator[Finding]:
+    walk = situation.history.last_walk
+    fenced_at = _fence_time(situation, walk.id) if walk else None
+    if not walk or fenced_at is None:
+        return
+    fix = "Run `systemctl restart kubelet` on it"
+    fix += ", or bring it into the play. If it is gone for good, delete its Node." if walk.state == "open" else "."
+    for node, name in kubelets.items():
+        host = situation.cluster.host(name)
+        if host and host.node == node:
+            age = host.kubelet["age"]
+            if age is None or host.facts["seen_at"] - age < fenced_at:
+                yield blocker("agent_not_restarted", f"Its kubelet has not restarted since {walk.id}.", fix, name)
+        elif walk.state == "open":
+            unread = situation.unread_host(situation.aliases([node]))
+            message = f"Its kubelet could not be restarted, and may act on the state from before {walk.id}."
+            yield blocker("agent_not_restarted", message, fix, unread.name if unread else name)
+
+
+def _missing_servers(situation: Situation) -> Iterator[Finding]:
+    plan = _walk_plan(situation)
+    excused = Member("", plan.get("excused_urls", []), None).addresses
+    yield from members.unaccounted(situation, situation.vouched | {*excused, *plan.get("vouched", [])})
+
+
+def findings(situation: Situation, answers: dict[str, Json]) -> Iterator[Finding]:
+    lead = situation.membership.lead
+    if not lead:
+        yield blocker("verify_members", "No member has any data.", "Restore a snapshot.")
+    unfinished = situation.history.unfinished
+    if unfinished and situation.request["runbook"] == "verify":
+        yield blocker("operation_open", f"{unfinished.id} has not finished.", "Run its command again, or undo it.")
+    for name in orders(situation):
+        answer = answers.get(name) or {}
+        if "findings" not in answer:
+            message = f"It could not be verified: {hosts.first_line(answer.get('msg'))}"
+            yield blocker("host_unreadable", message, "Check the host.", name)
+        yield from (hosts.on_host(each, each["host"] or name) for each in answer.get("findings", []))
+    yield from _missing_servers(situation)
+    look = (answers.get(lead.name) or {}).get("look") if lead else None
+    if look:
+        yield from _unfenced(situation, look["probes"])
+        yield from _restarts(situation, expected_kubelets(_lead_order(situation), look["nodes"]))

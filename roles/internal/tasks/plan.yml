@@ -1,0 +1,42 @@
+---
+- name: Read the variables
+  lifeboat.kube._request:
+    runbook: "{{ _lifeboat_runbook }}"
+    options: "{{ dict(_lifeboat_names | zip(query('ansible.builtin.vars', *_lifeboat_names))) }}"
+  vars:
+    _lifeboat_names: "{{ query('ansible.builtin.varnames', '^lifeboat_(?!report$)') }}"
+  register: _lifeboat_requested
+  run_once: true
+
+- name: Discover
+  ansible.builtin.import_tasks: discover.yml
+
+- name: Share out the costly checks
+  ansible.builtin.set_fact:
+    _lifeboat_orders: "{{ _lifeboat_request | lifeboat.kube._survey_orders(_lifeboat_nodes) }}"
+  run_once: true
+
+- name: Read the snapshot and compare it with today
+  lifeboat.kube._survey:
+    request: "{{ _lifeboat_request }}"
+    order: "{{ _lifeboat_orders.first[inventory_hostname] }}"
+  when: inventory_hostname in _lifeboat_orders.first
+  register: _lifeboat_first
+
+- name: Probe absent members and try the keys
+  lifeboat.kube._survey:
+    request: "{{ _lifeboat_request }}"
+    order: "{{ _lifeboat_orders.second[inventory_hostname] }}"
+  when: inventory_hostname in _lifeboat_orders.second
+  register: _lifeboat_second
+
+- name: Step 1, plan
+  lifeboat.kube._announce:
+    request: "{{ _lifeboat_request }}"
+    decision: "{{ _lifeboat_request | lifeboat.kube._decide(_lifeboat_nodes, _lifeboat_surveys) }}"
+  vars:
+    _lifeboat_surveys: >-
+      {{ _lifeboat_orders.first | map('extract', hostvars, '_lifeboat_first') | list
+         + _lifeboat_orders.second | map('extract', hostvars, '_lifeboat_second') | list }}
+  register: _lifeboat_decision
+  run_once: true

@@ -1,0 +1,35 @@
+---
+# Private: steps 2 to 9 of a restore or an undo.
+- name: Walk the servers
+  ansible.builtin.include_tasks: servers.yml
+  when: inventory_hostname in _lifeboat_decision.walkers
+
+- name: Step 8, restart the kubelets
+  lifeboat.kube._step:
+    step: agents
+    request: "{{ _lifeboat_request }}"
+    layout: "{{ _lifeboat_layout }}"
+  register: _lifeboat_agents
+  ignore_errors: true
+
+- name: Step 9, verify
+  when: _lifeboat_decision.outage and not _lifeboat_agents.halted | default(false)
+  block:
+    - name: Discover again
+      ansible.builtin.import_tasks: discover.yml
+
+    - name: Verify
+      ansible.builtin.import_tasks: verify.yml
+
+- name: Close the journal
+  lifeboat.kube._step:
+    step: finish
+    request: "{{ _lifeboat_request }}"
+    layout: "{{ _lifeboat_layout }}"
+    inputs:
+      complete: "{{ not _lifeboat_decision.outage or _lifeboat_verdict.complete }}"
+  when:
+    - not _lifeboat_agents.halted | default(false)
+    - not _lifeboat_decision.outage or _lifeboat_verdict.verified
+  register: _lifeboat_finish
+  ignore_errors: true
