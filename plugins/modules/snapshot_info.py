@@ -113,7 +113,7 @@ etcd_version:
 members:
   description:
     - The etcd members on record, sorted by name.
-    - Before 3.5.20, etcd 3.5 records no client URLs, and no name for a member that joined later.
+    - etcd 3.5.1 to 3.5.19 records no client URLs, and no name for a member that joined later.
     - After a restore with etcd 3.4, the members from before it stay on record beside the new ones.
   returned: always
   type: list

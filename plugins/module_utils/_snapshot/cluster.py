@@ -55,7 +55,7 @@ def _member(key: bytes, value: bytes, voters: set[int]) -> Json:
         "name": loose_json.text(member, "name"),
         "peer_urls": loose_json.texts(member, "peerURLs"),
         "client_urls": loose_json.texts(member, "clientURLs"),
-        # Before 3.5.20, etcd 3.5 never updates this record, so only raft's state shows a promotion.
+        # etcd 3.5.1 to 3.5.19 never updates this record, so only raft's state shows a promotion.
         "is_learner": member.get("isLearner") is True and int(key, 16) not in voters,
     }
 
