@@ -21,7 +21,7 @@ unit: setup
 	$(BIN)/pytest tests/unit
 
 integration: setup
-	$(BIN)/pytest tests/integration
+	$(BIN)/pytest --numprocesses=3 tests/integration
 
 molecule: setup
 	@$(BIN)/python -m tests.lab.scenarios $(SCENARIOS)
@@ -41,5 +41,5 @@ $(BIN)/uv:
 	done
 
 .venv/%.ready: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --group $*
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --group $*
 	@touch $@

@@ -17,6 +17,7 @@ build_ignore:
   - .ansible
   - .ansible-lint
   - .ci
+  - .config
   - .gitignore
   - .mypy_cache
   - .pytest_cache

@@ -24,7 +24,7 @@ class ActionModule(LifeboatAction):
             "changed": False,
             "apply": decision["apply"],
             "outage": plan["outage"],
-            "blocked": decision["outcome"] == "blocked",
+            "usable": decision["usable"],
             "walkers": [*plan["servers"], *filter(None, [source])],
             "savers": list(decision["saves"]),
         }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import os
 
 from ..module_utils._errors import LifeboatError, failure
 from ..module_utils._etcd import index
@@ -22,7 +21,7 @@ def _index(text: str) -> index.Index:
 def _read_on_controller(order: Json) -> Json:
     snapshot = survey_snapshot(order)
     if snapshot["info"]["valid"]:
-        snapshot["created"] = manifest.created(order["path"]) or os.path.getmtime(order["path"])
+        snapshot["created"] = manifest.origin(order["path"])["created"]
     return {"snapshot": snapshot}
 
 

@@ -25,6 +25,8 @@ ACCEPTABLE = frozenset({
     "snapshot_manifest", "snapshot_no_checksum", "variable_unknown", "verify_cache", "verify_canary", "verify_content",
     "verify_hash", "verify_members", "verify_service", "version_skew",
 })  # fmt: skip
+# These fail a run although its servers are right.
+AGENT_CODES = ("agent_not_restarted", "agent_silent")
 _ORDER = {"blocker": 0, "warning": 1, "info": 2}
 
 

@@ -15,7 +15,7 @@ from tests.lab.cache import cached, lab_dir
 from tests.lab.commands import execute, run
 from tests.lab.errors import Unavailable
 
-__all__ = ["ETCD_VERSIONS", "KUBERNETES_VERSION", "Unavailable", "etcd_bin", "kubernetes_bin", "require"]
+__all__ = ["ETCD_VERSIONS", "KUBERNETES_VERSION", "Unavailable", "etcd_bin", "kubernetes_bin", "oldest_python", "require"]
 
 ETCD_VERSIONS = {"3.4": "3.4.16", "3.5": "3.5.16"}
 KUBERNETES_VERSION = "1.34.3"
@@ -36,6 +36,11 @@ def kubernetes_bin() -> Path:
     """A folder with kube-apiserver, kubectl, kubeadm, kubelet and the other servers."""
     specs = [f"kubernetes-{part}=={KUBERNETES_VERSION}" for part in ("server", "node", "client")]
     return _from_conda_forge("kubernetes", specs)
+
+
+def oldest_python() -> Path:
+    """The oldest Python that hosts may have."""
+    return _from_conda_forge("python-3.9", ["python=3.9"]) / "python3.9"
 
 
 def require(provider: Callable[..., T], *args: Any, **kwargs: Any) -> T:

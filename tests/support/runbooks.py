@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -114,13 +115,22 @@ class Operator:
                 return process
         raise AssertionError(f"never printed {text!r}:\n{''.join(seen)}")
 
+    @contextlib.contextmanager
+    def paused(self, process):
+        os.killpg(process.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.killpg(process.pid, signal.SIGCONT)
+
     def kill_at(self, command, text):
         """SIGKILL the controller, its workers included, as soon as it prints text."""
         process = self.start_until(command, text)
         os.killpg(process.pid, signal.SIGSTOP)
         # Workers lead sessions of their own.
-        workers = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True).stdout.split()
+        workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
         for group in [process.pid, *map(int, workers)]:
-            subprocess.run(["kill", "-KILL", "--", f"-{group}"], capture_output=True)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(group, signal.SIGKILL)
         process.stdout.close()
         process.wait()

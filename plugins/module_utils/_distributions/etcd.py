@@ -16,10 +16,10 @@ _SECURITY_SECTIONS = {"client-transport-security": "", "peer-transport-security"
 _FIX = "Install the etcdutl (for 3.4, etcdctl) of this etcd's release beside the etcd binary."
 
 
-def collect(units: dict[str, Json], config_file: str | None) -> Json:
+def collect(units: dict[str, Json], config_file: str | None, unit_name: str) -> Json:
     """units maps components to installed units. config_file stands in for what etcd's unit names."""
     if config_file and "etcd" not in units:
-        blank = {"unit": "etcd.service", "program": "", "argv": [], "environment": {}, "user": "", "folder": "/"}
+        blank = {"unit": unit_name, "program": "", "argv": [], "environment": {}, "user": "", "folder": "/"}
         units = {**units, "etcd": blank}
     path = config_file
     if not path and "etcd" in units:

@@ -25,8 +25,14 @@ def systemctl(*arguments: str, timeout: float = 60) -> str:
 
 
 def _show(names: Sequence[str]) -> list[dict[str, list[str]]]:
+    try:
+        output = systemctl("show", f"--property={_PROPERTIES}", "--", *names)
+    except LifeboatError:
+        if os.path.isdir("/run/systemd/system"):
+            raise
+        return [{} for _ in names]  # systemd is not this host's init system.
     units = []
-    for block in systemctl("show", f"--property={_PROPERTIES}", "--", *names).strip().split("\n\n"):
+    for block in output.strip().split("\n\n"):
         properties: dict[str, list[str]] = {}
         for line in block.splitlines():
             name, _, value = line.partition("=")
@@ -43,7 +49,7 @@ def _state(properties: dict[str, list[str]]) -> Json:
         "unit": value("Id"),
         "loaded": value("LoadState") == "loaded",
         "enabled": value("UnitFileState").startswith("enabled"),
-        "active": value("ActiveState") not in ("inactive", "failed"),
+        "active": value("ActiveState") not in ("inactive", "failed", ""),
         "pid": int(value("MainPID") or 0),
         "user": value("User"),
         "folder": value("WorkingDirectory").lstrip("!-") or "/",
@@ -68,14 +74,7 @@ def _command(properties: dict[str, list[str]]) -> Json:
 
 def describe(names: Sequence[str]) -> dict[str, Json]:
     """Return the installed units among names, with the command and environment of their next start."""
-    if not commands.which("systemctl"):
-        return {}
-    try:
-        shown = _show(names)
-    except LifeboatError:
-        if os.path.isdir("/run/systemd/system"):
-            raise
-        return {}  # Installed, but not this host's init system.
+    shown = _show(names)
     return {name: {**_state(unit), **_command(unit)} for name, unit in zip(names, shown) if _state(unit)["loaded"]}
 
 

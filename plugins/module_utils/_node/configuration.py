@@ -59,7 +59,7 @@ def collect(options: Json) -> Json:
         "boot_id": (files.read_text("/proc/sys/kernel/random/boot_id") or "").strip(),
         "addresses": local_addresses(),
         "kubeadm": kubeadm.collect(os.path.normpath(manifests)),
-        "etcd": etcd.collect(component_units, None if is_manifest else config_file),
+        "etcd": etcd.collect(component_units, None if is_manifest else config_file, unit_names["etcd"]),
         "kubelet": _kubelet(units["kubelet"], kubernetes_dir) if "kubelet" in units else None,
         "other_distribution": next((kind for name, kind in _OTHER_DISTRIBUTIONS.items() if name in units), None),
         "rancher_agent": _RANCHER_AGENT in units,

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import calendar
+import contextlib
 import json
+import os
 import time
 
 from .._errors import LifeboatError
@@ -16,9 +18,9 @@ SUFFIX = ".manifest.json"
 _FROM_SNAPSHOT = ("sha256", "size", "revision", "key_count", "etcd_version", "cluster_uid", "members", "encryption")
 
 
-def write(snapshot_path: str, snapshot: Json, origin: Json) -> Json:
-    """origin says where the snapshot came from: cluster, distribution, node and kubernetes_version."""
-    manifest = {"format": FORMAT, "created": time_text(time.time()), **origin}
+def write(snapshot_path: str, snapshot: Json, source: Json) -> Json:
+    """source says where the snapshot came from: cluster, distribution, member and kubernetes_version."""
+    manifest = {"format": FORMAT, "created": time_text(time.time()), **source}
     manifest.update({name: snapshot[name] for name in _FROM_SNAPSHOT})
     files.write_json(snapshot_path + SUFFIX, manifest)
     return manifest
@@ -44,10 +46,9 @@ def _seconds(text: str) -> int:
     return calendar.timegm(time.strptime(text, "%Y-%m-%dT%H:%M:%SZ"))
 
 
-def created(snapshot_path: str) -> int | None:
-    """Copying a file changes its modification time, but not its manifest."""
-    try:
-        manifest = read(snapshot_path)
-    except LifeboatError:
-        return None
-    return _seconds(manifest["created"]) if manifest else None
+def origin(snapshot_path: str) -> Json:
+    """When, and of which `cluster`. Copying a file changes its modification time, but not its manifest."""
+    with contextlib.suppress(LifeboatError):
+        if manifest := read(snapshot_path):
+            return {"created": _seconds(manifest["created"]), "cluster": manifest.get("cluster")}
+    return {"created": os.path.getmtime(snapshot_path), "cluster": None}

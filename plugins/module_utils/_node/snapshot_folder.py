@@ -80,7 +80,7 @@ def _describe(path: str) -> Json | None:
         return None
     if not stat.S_ISREG(status.st_mode):
         return None
-    return {"path": path, "size": status.st_size, "created": manifest.created(path) or status.st_mtime}
+    return {"path": path, "size": status.st_size, **manifest.origin(path)}
 
 
 def candidates(folder: str | None, wanted: str | None) -> list[Json]:

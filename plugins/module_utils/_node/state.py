@@ -18,12 +18,26 @@ from .._units import parse_version
 from .._walk.journal import read as read_journal
 from .._walk.workspace import Workspace
 from . import kubectl
+from .survey import live_nodes
+
+_REFUSALS = ("permission denied", "user name", "authentication")
 
 
-def _live(settings: Json) -> Json:
+def _nodes(etcd: Etcd, prefix: str) -> list[Json]:
+    """Also proves that etcd lets us read, which its status does not."""
+    try:
+        return live_nodes(etcd, prefix)
+    except EtcdError as error:
+        if any(word in error.message for word in _REFUSALS):
+            raise
+        return []
+
+
+def _live(settings: Json, prefix: str) -> Json:
     etcd = Etcd(settings["endpoint"], timeout=5)
     try:
         status = {**etcd.status(), "members": etcd.members(), "quorum": False, "alarms": []}
+        status["nodes"] = _nodes(etcd, prefix)
     except EtcdError as error:
         return {"status": None, "error": None if isinstance(error, EtcdDownError) else error.message}
     if status["leader"]:
@@ -79,7 +93,7 @@ def _etcd_state(layout: Json, service: Json) -> Json:
     journal = read_journal(Workspace(layout["state_dir"]))
     settled = journal["pending"] or {**journal, "moves": []}
     folder = settings["data_dir"]
-    live = _live(settings)
+    live = _live(settings, (layout["apiserver"] or {}).get("prefix", "/registry"))
     member = os.path.join(os.path.realpath(folder), "member")
     return {
         **live,

@@ -38,12 +38,13 @@ def quota_today(host: Host) -> Iterator[Finding]:
         yield warning("quota_near", message, "Compact and defragment, or raise quota-backend-bytes.", host.name)
 
 
-def quota_for(host: Host, size: int) -> Iterator[Finding]:
+def quota_for(host: Host, size: int, *, was_full: bool) -> Iterator[Finding]:
     quota = host.etcd["quota"]
     if quota and size > _NEAR * quota:
         message = f"The snapshot takes {size_text(size)} of a quota of {size_text(quota)}."
         fix = "Raise quota-backend-bytes first."
-        if size >= quota:
-            yield blocker("quota_exceeded", f"{message} The restored etcd would take no writes.", fix, host.name)
+        # etcd raises its alarm just below the quota.
+        if size >= quota or was_full:
+            yield blocker("quota_exceeded", f"{message} The restored etcd would be full again.", fix, host.name)
         else:
             yield warning("quota_near", message, fix, host.name)

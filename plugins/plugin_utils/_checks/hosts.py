@@ -19,8 +19,11 @@ def first_line(text: object) -> str:
     return (str(text).strip().splitlines() or ["no answer"])[-1][:200]
 
 
-def unread(hosts: list[Host], workers: set[str]) -> Iterator[Finding]:
-    """A server that is missing is found through the membership. A host that is only a worker holds nothing up."""
+def unread(hosts: list[Host], harmless: set[str], *, placed: set[str] | None) -> Iterator[Finding]:
+    """A missing server is found through the membership, and the harmless hosts, such as workers, hold nothing up.
+
+    Where a run takes many clusters, a silent host that none of them has placed may be a whole cluster that is missed.
+    """
     for host in hosts:
         if host.is_read:
             if not host.layout["distribution"]:
@@ -28,14 +31,28 @@ def unread(hosts: list[Host], workers: set[str]) -> Iterator[Finding]:
                 yield info("host_ignored", "It has no etcd, control plane or joined kubelet.", fix, host.name)
         elif "private" not in host.result:
             message = f"It cannot be reached: {first_line(host.result.get('msg'))}"
-            yield warning("host_unreachable", message, f"Try `ansible {host.name} -m ping`.", host.name)
+            report = warning if placed is None or host.names & placed else blocker
+            yield report("host_unreachable", message, f"Try `ansible {host.name} -m ping`.", host.name)
         else:
-            severity = "warning" if host.names & workers else None
+            severity = "warning" if host.names & harmless else None
             yield from (on_host(finding, host.name, severity) for finding in host.result["findings"])
+
+
+def listed_twice(hosts: list[Host]) -> Iterator[Finding]:
+    seen: dict[tuple[str, str], str] = {}
+    for host in hosts:
+        first = seen.setdefault((host.facts["boot_id"], host.layout["state_dir"]), host.name)
+        if first != host.name:
+            message = f"{first} and {host.name} are the same machine, with the same lifeboat_state_dir."
+            yield blocker("member_duplicate", message, "List each machine once in the inventory.", host.name)
 
 
 def configuration(host: Host) -> Iterator[Finding]:
     yield from (on_host(finding, host.name) for finding in host.result["findings"])
+    for service in host.layout["services"]:
+        if "unit" in service and not service["program"]:
+            message = f"There is no systemd unit {service['unit']}, so it could be neither fenced nor started."
+            yield blocker("config_invalid", message, "Set lifeboat_etcd_service to etcd's unit.", host.name)
     if problem := (host.state["apiserver"] or {}).get("kubectl_problem"):
         fix = "Install kubectl, and set lifeboat_admin_kubeconfig to an administrator's valid kubeconfig on this host."
         yield blocker("kubectl_missing", f"The API server could not be verified. {problem}", fix, host.name)

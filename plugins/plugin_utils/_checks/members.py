@@ -10,6 +10,7 @@ from ...module_utils._findings import Finding, blocker, info, warning
 from ...module_utils._host.addresses import is_ip, is_loopback, split_address, url_address
 from ...module_utils._types import Json
 from .._evidence.host import Host
+from .._evidence.membership import member_name
 from .._evidence.situation import Situation, node_names
 from .._options import suggestion
 
@@ -24,7 +25,7 @@ def _servers_without_host(situation: Situation) -> Iterator[tuple[str, str, set[
     """Yield the name, kind and aliases of each server that the cluster knows and the play lacks."""
     cluster = situation.cluster
     for member in situation.membership.absent:
-        yield member.name or member.addresses[0], f"an etcd member at {member.addresses[0]}", member.names
+        yield member.name, f"an etcd member at {member.addresses[0]}", member.names
     for node in filter(is_control_plane, situation.nodes):
         if not situation.host_of_node(node):
             yield node["name"], "a control-plane Node", node_names(node)
@@ -91,19 +92,20 @@ def strays(hosts: list[Host]) -> Iterator[Finding]:
 def probes(situation: Situation, suspects: list[Json]) -> Iterator[Finding]:
     """suspects are the machines that should be off, each with a `name` and `addresses`."""
     states = situation.surveyed("probes")
-    probed = set()
+    probed = {address for member in situation.membership.members for address in member.addresses}
     for suspect in suspects:
         probed.update(suspect["addresses"])
         for address in suspect["addresses"]:
             if states.get(address) == "running":
                 yield still_running(suspect["name"], address, suspect["reason"])
     for member in situation.snapshot.get("members", []):
+        name = member_name(member)
         for address in {url_address(url) for url in member["peer_urls"]} & set(states) - probed:
             if states[address] == "running":
-                yield still_running(member["name"], address, "only the snapshot knows it as a member")
+                yield still_running(name, address, "only the snapshot knows it as a member")
             else:
-                message = f"Only the snapshot knows {member['name']} at {address} (probe: {states[address]})."
-                yield info("member_former", message, "Keep it off.", member["name"])
+                message = f"Only the snapshot knows {name} at {address} (probe: {states[address]})."
+                yield info("member_former", message, "Keep it off.", name)
 
 
 def planned_members(members: list[Json], hosts: list[Host]) -> Iterator[Finding]:
@@ -114,7 +116,7 @@ def planned_members(members: list[Json], hosts: list[Host]) -> Iterator[Finding]
             owners[identity].append(member["host"])
     for identity, names in owners.items():
         if len(names) > 1:
-            fix = "List each machine once in the inventory, and give each member its own name and peer URL."
+            fix = "Give each member its own name and peer URL."
             yield blocker("member_duplicate", f"{' and '.join(names)} both go by {identity}.", fix, names[0])
     by_name = {host.name: host for host in hosts}
     several_machines = len({by_name[member["host"]].facts["boot_id"] for member in members}) > 1

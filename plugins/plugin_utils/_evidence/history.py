@@ -20,6 +20,10 @@ class Operation:
     def id(self) -> str:
         return str(self.plan["id"])
 
+    @property
+    def has_stopped_anything(self) -> bool:
+        return "fence" in self.begun or bool(self.plan["inherits"])
+
 
 def _merge(plan: Json, hosts: list[Host], is_last: bool) -> Operation:
     records = [record for host in hosts if (record := host.operation(plan["id"]))]

@@ -29,6 +29,11 @@ class Member:
         return {"name": self.name, "peer_urls": self.peer_urls, "host": self.host.name if self.host else None}
 
 
+def member_name(entry: Json) -> str:
+    """A member that never started has no name, and etcd before 3.5.20 does not store the name of one that joined."""
+    return str(entry["name"] or url_address(entry["peer_urls"][0]))
+
+
 def _host_of(entry: Json, hosts: list[Host], cluster_id: str | None) -> Host | None:
     """Never by name: a rebuilt machine takes over the name, while the old one may still run."""
     for host in hosts:
@@ -46,7 +51,7 @@ def match(entries: list[Json], hosts: list[Host], cluster_id: str | None = None)
     for entry in entries:
         host = _host_of(entry, hosts, cluster_id)
         if not (host and any(member.host is host for member in members.values())):
-            members[frozenset(entry["peer_urls"])] = Member(entry["name"], entry["peer_urls"], host)
+            members[frozenset(entry["peer_urls"])] = Member(member_name(entry), entry["peer_urls"], host)
     return sorted(members.values(), key=lambda member: member.name)
 
 
@@ -67,7 +72,9 @@ class Membership:
         self.cluster_id: str | None = witnesses[0].view["cluster_id"] if witnesses else None
         own = [host for host in witnesses if host.view["cluster_id"] == self.cluster_id]
         # The member whose data stands for the cluster's.
-        self.lead: Host | None = next((host for host in own if host.has_quorum), own[0] if own else None)
+        self.lead: Host | None = max(
+            own, key=lambda host: (host.has_quorum, 0 if host.has_quorum else host.view["revision"]), default=None
+        )
         self.rivals = [host for host in witnesses if host.has_quorum and host not in own]
         self.members = match(self._entries(cluster), cluster.etcd_hosts, self.cluster_id)
 

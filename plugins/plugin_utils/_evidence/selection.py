@@ -44,10 +44,9 @@ def _matches(wanted: str | None, files: list[tuple[Host, Json]]) -> list[tuple[H
         if exact := [entry for entry in files if re.fullmatch(pattern, os.path.basename(entry[1]["path"]))]:
             return exact
     # The name that was given to lifeboat.kube.snapshot.
+    labelled = re.compile(rf"{name}_[^_]+_\d{{8}}T\d{{6}}Z\.db")
     return [
-        entry
-        for entry in files
-        if re.fullmatch(rf"{name}_[^_]+_\d{{8}}T\d{{6}}Z\.db", os.path.basename(entry[1]["path"]))
+        (host, file) for host, file in files if file["listed"] and labelled.fullmatch(os.path.basename(file["path"]))
     ]
 
 
@@ -60,7 +59,7 @@ def _missing(wanted: str, files: list[tuple[Host, Json]]) -> Selection:
     return Selection(findings=[blocker("snapshot_missing", message, fix)])
 
 
-def select(wanted: str, hosts: list[Host], working_dir: str) -> Selection:
+def select(wanted: str, hosts: list[Host], working_dir: str, cluster: str) -> Selection:
     if wanted.startswith(CONTROLLER):
         return Selection(path=os.path.join(working_dir, os.path.expanduser(wanted[len(CONTROLLER) :])))
     if wanted.startswith("s3://"):
@@ -68,6 +67,8 @@ def select(wanted: str, hosts: list[Host], working_dir: str) -> Selection:
         return Selection(findings=[blocker("snapshot_missing", "This release does not read snapshots from S3.", fix)])
     files = [(host, file) for host in hosts for file in host.storage["snapshots"]]
     files.sort(key=lambda entry: (-entry[1]["created"], not entry[0].etcd, entry[0].name, entry[1]["path"]))
+    # Clusters may share a folder. Another's snapshot must be asked for by name.
+    files = [(host, {**file, "listed": file["listed"] and file["cluster"] in (None, cluster)}) for host, file in files]
     matches = _matches(name_on_hosts(wanted), files)
     if not matches:
         return _missing(wanted, files)

@@ -38,7 +38,8 @@ class Situation:
     @property
     def nodes(self) -> list[Json]:
         """Today's Nodes or, if today's data cannot be read, the snapshot's."""
-        return list((self.present or self.snapshot).get("nodes", []))
+        lead = self.membership.lead
+        return list((self.present or self.snapshot or (lead.status if lead else {})).get("nodes", []))
 
     def host_of_node(self, node: Json) -> Host | None:
         """By name, else by address for a server whose kubelet is unknown."""
@@ -61,6 +62,13 @@ class Situation:
         for _ in range(2):
             found = found.union(*(names for names in machines if names & found))
         return found
+
+    @property
+    def known_names(self) -> set[str]:
+        """Every machine that the cluster or its journals know of."""
+        walk = self.history.last_walk
+        names = [member.names for member in self.membership.members] + [node_names(node) for node in self.nodes]
+        return self.vouched.union(*names, walk.plan["vouched"] if walk else [])
 
     @cached_property
     def vouched(self) -> set[str]:

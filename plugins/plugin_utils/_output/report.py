@@ -50,7 +50,8 @@ def _outage(steps: list[Json]) -> float | None:
 
 
 def _results(steps: list[Json], name: str) -> list[Json]:
-    return [{"host": each["host"], **each["result"]} for each in steps if each["step"] == name and not each["error"]]
+    done = sorted((each for each in steps if each["step"] == name and not each["error"]), key=lambda each: each["host"])
+    return [{"host": each["host"], **each["result"]} for each in done]
 
 
 def _outcome(request: Json, decision: Json, steps: list[Json], verdict: Json | None, failed: bool) -> str:

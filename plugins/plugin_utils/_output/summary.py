@@ -6,9 +6,14 @@ from collections.abc import Iterator
 
 from ...module_utils._types import Json
 from ...module_utils._units import size_text
-from .._codes import blockers
+from .._codes import AGENT_CODES, blockers
 from . import command
 from .text import finding_lines, plan_lines, printable
+
+_DONE = {
+    "saved": "each file has a manifest beside it, and holds every Secret. Keep a copy off these hosts.",
+    "verified": "the members agree, and every API server and kubelet that was found is up to date.",
+}
 
 
 def _paste(request: Json, text: str) -> Iterator[str]:
@@ -27,7 +32,7 @@ def _failure(request: Json, report: Json) -> Iterator[str]:
     if not report["plan_id"]:
         return
     steps = {step["name"] for step in report["steps"]}
-    if "finish" in steps:
+    if "finish" in steps and {each["code"] for each in blockers(report["findings"])} <= set(AGENT_CODES):
         yield "The servers are restored and verified. The kubelets named above are not."
     elif "unfence" not in steps and "fence" in steps:
         yield "The cluster is down: it stays fenced until you finish or undo."
@@ -41,7 +46,7 @@ def _failure(request: Json, report: Json) -> Iterator[str]:
 def _success(request: Json, report: Json) -> Iterator[str]:
     outcome = report["outcome"]
     if report["outage_seconds"] is None:
-        yield " ".join(filter(None, [f"{outcome.upper()}", report["plan_id"]]))
+        yield f"{outcome.upper()}: {_DONE.get(outcome) or report['plan_id']}"
         return
     yield f"{outcome.upper()} and verified: {report['plan_id']}, with an outage of {report['outage_seconds']:.0f} s."
     if safety := report["safety_snapshot"]:

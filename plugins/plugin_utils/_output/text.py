@@ -24,7 +24,7 @@ _ROLES = {
     "agent": "enable again",
     "untouched": "release the lock; nothing stops",
 }
-_EFFECTS = {"lost": "exist now, and will not", "revived": "come back", "changed": "go back to an earlier version"}
+_EFFECTS = {"lost": "made since then", "revived": "deleted since then", "changed": "modified since then"}
 
 
 def printable(text: str) -> str:
@@ -101,16 +101,20 @@ def _host_rows(plan: Json, agents: list[str]) -> list[str]:
     return [f"{_some(names, _HOSTS + 1)}: {action}" for action, names in grouped.items()]
 
 
+def _group_row(group: Json) -> str:
+    place = f" in {group['namespace']}" if group["namespace"] else ""
+    names = [name if len(name) <= 60 else name[:57] + "..." for name in group["names"]]
+    rows = [f"  {group['kind']}{place}: {_some(names, shown, group['count'])}" for shown in range(_NAMES, 0, -1)]
+    return next((row for row in rows if len(row) <= _WIDTH - _LABEL), rows[-1])
+
+
 def _loss_lines(loss: Json) -> Iterator[str]:
     for effect in EFFECTS:
         summary = loss[effect]
-        rows = [f"{summary['count']} {_EFFECTS[effect]}" if summary["count"] else "nothing"]
+        count = summary["count"]
+        rows = [f"{count} object{'s' * (count != 1)} {_EFFECTS[effect]}" if count else "nothing"]
         for group in summary["groups"][:_GROUPS]:
-            place = f" in {group['namespace']}" if group["namespace"] else ""
-            names = _some(
-                [name if len(name) <= 45 else name[:42] + "..." for name in group["names"]], _NAMES, group["count"]
-            )
-            rows.append(f"  {group['kind']}{place}: {names}")
+            rows.append(_group_row(group))
         if rest := summary["groups"][_GROUPS:]:
             kinds = _some(list(dict.fromkeys(group["kind"] for group in rest)), _HOSTS)
             rows.append(f"  and {sum(group['count'] for group in rest)} more: {kinds}")
@@ -141,7 +145,7 @@ def plan_lines(decision: Json, now: float) -> Iterator[str]:
     if plan["snapshot"]:
         yield from _rows("Snapshot", _snapshot_rows(plan["snapshot"], now))
     else:
-        yield from _rows("Undoes", [plan["undoes"]])
+        yield from _rows("Undoes", [f"{plan['undoes']}, back to the data from just before it"])
     yield from _rows("Hosts", _host_rows(plan, decision["agents"]))
     if decision["loss"]:
         yield from _loss_lines(decision["loss"])

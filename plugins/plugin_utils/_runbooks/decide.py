@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...module_utils._findings import Finding, blocker, warning
 from ...module_utils._types import Json
 from .._checks import hosts, nodes
-from .._codes import blockers, settle
+from .._codes import AGENT_CODES, blockers, settle
 from .._evidence.cluster import group, read_hosts
 from .._evidence.host import Host
 from .._evidence.situation import Situation
@@ -32,8 +32,17 @@ class _Fleet:
 
     def findings(self) -> Iterator[Finding]:
         yield from self.request["findings"]
-        workers = {name for situation in self.situations for name in nodes.workers(situation)}
-        yield from hosts.unread(self.hosts, workers)
+        harmless, placed = set(), set()
+        for situation in self.situations:
+            harmless |= nodes.workers(situation)
+            placed |= situation.known_names
+            if confirmation.confirmed_operation(situation):
+                # The frozen plan names every host that is needed.
+                harmless |= {host.name.lower() for host in self.hosts}
+            yield from hosts.listed_twice(situation.cluster.servers)
+        yield from hosts.unread(
+            self.hosts, harmless, placed=placed if self.request["runbook"] in _MANY_CLUSTERS else None
+        )
         if not self.situations:
             fix = "Check the inventory, lifeboat_hosts and --limit. If manifests were moved by hand, put them back."
             yield blocker("no_cluster", "No host in the play is known to run etcd.", fix)
@@ -132,7 +141,9 @@ def decide(request: Json, node_results: dict[str, Json], survey_results: list[Js
     if request["check_mode"]:
         decision["apply"] = False
     clusters = [{"name": each.cluster.name, "distribution": each.cluster.distribution} for each in fleet.situations]
-    return {**decision, "findings": settled, "clusters": clusters}
+    # Snapshot and verify go on with the clusters that they can.
+    usable = bool(clusters) and not blockers(request["findings"])
+    return {**decision, "findings": settled, "clusters": clusters, "usable": usable}
 
 
 def verify_orders(request: Json, node_results: dict[str, Json]) -> dict[str, Json]:
@@ -151,6 +162,6 @@ def verdict(request: Json, node_results: dict[str, Json], answers: dict[str, Jso
     return {
         "run": request["run"],
         "findings": settled,
-        "verified": all(finding["code"] in verify.AGENT_CODES for finding in failed),
+        "verified": all(finding["code"] in AGENT_CODES for finding in failed),
         "complete": not failed,
     }

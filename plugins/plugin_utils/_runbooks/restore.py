@@ -26,7 +26,7 @@ def _selection(situation: Situation) -> Selection:
     candidates = (
         [host for host in situation.all_hosts if host.is_read] if wanted.startswith("/") else situation.cluster.hosts
     )
-    return select(wanted, candidates, situation.request["working_dir"])
+    return select(wanted, candidates, situation.request["working_dir"], situation.cluster.name)
 
 
 def _parts(situation: Situation) -> Json:
@@ -57,6 +57,7 @@ def _revision_bump(situation: Situation, member_hosts: list[Host]) -> int:
 def _space(situation: Situation, plan: Json) -> Iterator[Finding]:
     snapshot = plan["snapshot"]
     size, unpacked = snapshot["size"], snapshot["unpacked_size"]
+    was_full = any(each["alarm"] == "NOSPACE" for each in situation.snapshot["alarms"])
     travels = any(member["host"] != snapshot["host"] for member in plan["members"])
     for host in situation.all_hosts:
         if not host.is_read:
@@ -69,7 +70,7 @@ def _space(situation: Situation, plan: Json) -> Iterator[Finding]:
         if is_member:
             needs.append((state_disk, unpacked + capacity.TOOLS_SIZE * (host.layout["distribution"] == "kubeadm")))
             needs.append((host.etcd_state["disk"], unpacked + capacity.LOG_SIZE))
-            yield from capacity.quota_for(host, unpacked)
+            yield from capacity.quota_for(host, unpacked, was_full=was_full)
         yield from capacity.disk_space(host.name, needs)
     if travels and snapshot["host"]:
         yield from capacity.disk_space("controller", [(situation.request["controller_disk"], size)])
@@ -134,7 +135,7 @@ def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
         subject=situation.snapshot.get("sha256"),
         parts=parts,
         steps=plans.walk_steps(situation, parts),
-        inherits=unfinished.id if unfinished else None,
+        inherits=unfinished.id if unfinished and unfinished.has_stopped_anything else None,
         **details,
     )
     return plan if situation.snapshot else None, list(_findings(situation, plan, chosen))

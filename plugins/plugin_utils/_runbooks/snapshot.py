@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._findings import Finding, warning
 from ...module_utils._types import Json
 from .._checks import capacity, hosts, members
 from .._codes import blockers, settle
@@ -43,10 +43,8 @@ def decide(situation: Situation) -> tuple[dict[str, Json], list[Finding]]:
     """Return each saving host's order. One host's problem does not keep the others from saving."""
     cluster, findings, saves = situation.cluster, list(_cluster_findings(situation)), {}
     if unfinished := situation.history.unfinished:
-        message = f"{unfinished.id} has not finished, so a snapshot now could become a misleading `latest`."
-        return {}, [
-            blocker("operation_open", message, "Finish it, or run lifeboat.kube.undo.", cluster.etcd_hosts[0].name)
-        ]
+        message = f"{unfinished.id} has not finished, so this may not be the data that you expect."
+        findings.append(warning("operation_open", message, "Finish it, or run lifeboat.kube.undo."))
     origin = {"cluster": cluster.name, "kubernetes_version": cluster.kubernetes_version}
     for host in cluster.etcd_hosts:
         if host.has_quorum:

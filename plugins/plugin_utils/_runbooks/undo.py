@@ -27,7 +27,7 @@ def _stopped_nothing(situation: Situation, target: Operation) -> bool:
     """Only a server's own journal can say that it was never fenced."""
     all_here = all(situation.cluster.host(name) for name in target.plan["servers"])
     later = situation.history.operations[situation.history.operations.index(target) :]
-    return all_here and not target.plan["inherits"] and not any("fence" in operation.begun for operation in later)
+    return all_here and not any(operation.has_stopped_anything for operation in later)
 
 
 def _source(host: Host, target: Operation) -> Json | None:

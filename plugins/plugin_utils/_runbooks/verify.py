@@ -14,8 +14,6 @@ from .._evidence.membership import Member
 from .._evidence.situation import Situation
 from . import plan as plans
 
-AGENT_CODES = ("agent_not_restarted", "agent_silent")
-
 
 def _active(situation: Situation) -> list[Host]:
     """The hosts that should be serving: neither removed, nor a stray member."""

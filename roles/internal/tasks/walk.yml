@@ -14,12 +14,10 @@
 
 - name: Step 9, verify
   when: _lifeboat_decision.outage and not _lifeboat_agents.halted | default(false)
-  block:
-    - name: Discover again
-      ansible.builtin.import_tasks: discover.yml
-
-    - name: Verify
-      ansible.builtin.import_tasks: verify.yml
+  ansible.builtin.include_tasks: "{{ _lifeboat_tasks }}"
+  loop: [discover.yml, verify.yml]
+  loop_control:
+    loop_var: _lifeboat_tasks
 
 - name: Close the journal
   lifeboat.kube._step:

@@ -10,7 +10,7 @@
   ansible.builtin.include_role:
     name: lifeboat.kube.internal
     tasks_from: verify
-  when: not _lifeboat_decision.blocked
+  when: _lifeboat_decision.usable
 
 - name: Conclude
   ansible.builtin.include_role:

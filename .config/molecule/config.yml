@@ -1,0 +1,23 @@
+---
+# Shared by every scenario. `make molecule` sets the variables.
+prerun: false
+dependency:
+  enabled: false
+ansible:
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${LIFEBOAT_INVENTORY}
+  playbooks:
+    create: ../shared/create.yml
+    prepare: ../shared/prepare.yml
+    destroy: ../shared/destroy.yml
+verifier:
+  name: testinfra
+  directory: .
+  options:
+    v: true
+    s: false
+    exitfirst: true
+scenario:
+  test_sequence: [create, prepare, converge, verify, destroy]

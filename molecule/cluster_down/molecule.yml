@@ -1,0 +1,5 @@
+---
+# A restore with every etcd stopped, other runtime tools, and a dead worker.
+ansible:
+  playbooks:
+    converge: ../shared/preflight.yml

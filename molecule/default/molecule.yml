@@ -1,0 +1,5 @@
+---
+# A restore after a bad change, then undo and purge.
+ansible:
+  playbooks:
+    converge: ../shared/restore.yml

@@ -1,0 +1,54 @@
+"""The restore has run, in converge."""
+
+import base64
+import re
+
+from tests.support.hosts import SERVERS, assert_runs, member_names
+
+
+def test_the_hosts_have_no_etcd_tools_of_their_own(lab):
+    for host in SERVERS:
+        assert lab.run(host, "which etcd etcdctl etcdutl; find /var/lib/lifeboat -name 'etcd?tl'", check=False) == ""
+
+
+def test_objects_and_containers_match_the_snapshot(lab):
+    assert_runs(lab, "before")
+    value = lab.kubectl("get", "secret", "password", "-o", "jsonpath={.data.value}")
+    assert base64.b64decode(value) == b"correct-horse-battery"
+    assert member_names(lab, "cp1") == list(SERVERS)
+
+
+def test_nothing_is_left_for_other_users_to_read(lab):
+    for host in SERVERS:
+        assert lab.run(host, "find /var/lib/lifeboat /var/backups/lifeboat -type f -perm /077") == ""
+
+
+def secrets(lab):
+    keys = lab.run("cp1", "cat /etc/kubernetes/pki/*.key /etc/kubernetes/pki/etcd/*.key /var/lib/kubelet/pki/*.pem")
+    found = re.findall(r"PRIVATE KEY-----\n(.{40})", keys)
+    found += re.findall(r"secret\W+([\w+/]{40})", lab.run("cp1", "cat /etc/kubernetes/enc/enc.yaml"))
+    assert len(found) > 10
+    return [*found, "PRIVATE KEY", "client-key-data", "correct-horse-battery", "planted-in-a-manifest", "typed-with-e"]
+
+
+def test_undo_brings_the_change_back_and_shows_no_secret(lab, operator):
+    # A kubelet's kubeconfig may hold its key, and a manifest anything.
+    lab.run("w1", "echo '# client-key-data: planted-in-a-manifest' >>/etc/kubernetes/kubelet.conf")
+    lab.run("cp1", "echo '# planted-in-a-manifest' >>/etc/kubernetes/manifests/kube-scheduler.yaml")
+    loud = ("-vvv", "-e", "vault_password=typed-with-e")
+    runs = [operator.run("preflight", *loud).expect("passed"), operator.run("undo", *loud).expect("planned")]
+    assert "deployments in default: after" in runs[-1].output
+    runs.append(operator.type([*runs[-1].printed_command, *loud]).expect("undone"))
+    assert_runs(lab, "after")
+
+    assert "SSH: EXEC" in runs[-1].output
+    stored = [path.read_text() for path in operator.reports.iterdir()]
+    stored.append(lab.run("cp1", "cat /var/lib/lifeboat/journal.json /var/backups/lifeboat/*.json; journalctl"))
+    everything = "\n".join([*(run.output for run in runs), *stored])
+    assert [secret for secret in secrets(lab) if secret in everything] == []
+
+
+def test_purge_frees_what_was_set_aside(lab, operator):
+    operator.apply("purge").expect("purged")
+    assert [lab.run(host, "ls /var/lib/etcd").split() for host in SERVERS] == [["member"]] * 3
+    operator.run("verify").expect("verified")

@@ -1,0 +1,5 @@
+---
+# A killed controller and a power cut, then the same command, twice.
+ansible:
+  playbooks:
+    converge: ../shared/preflight.yml

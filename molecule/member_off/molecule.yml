@@ -1,0 +1,5 @@
+---
+# A restore with a member powered off, which later comes back.
+ansible:
+  playbooks:
+    converge: ../shared/preflight.yml

@@ -1,0 +1,7 @@
+---
+# Plain etcd under a control plane on another host.
+ansible:
+  env:
+    LIFEBOAT_TOPOLOGY: etcd
+  playbooks:
+    converge: ../shared/restore.yml

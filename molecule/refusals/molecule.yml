@@ -1,0 +1,5 @@
+---
+# Refusals that change nothing.
+ansible:
+  playbooks:
+    converge: ../shared/preflight.yml

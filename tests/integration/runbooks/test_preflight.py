@@ -1,0 +1,146 @@
+"""Real faults, and the findings that they give."""
+
+import base64
+import os
+import re
+import shutil
+
+import pytest
+
+from tests.support import loopback
+from tests.support.loopback import THEN, broken, fingerprint, keys
+
+
+def script(path, text):
+    path.unlink(missing_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
+def found(run):
+    return {(each["code"], each["severity"], each["host"]) for each in run.report["findings"]}
+
+
+def test_one_run_lists_every_problem_on_every_host_and_changes_nothing(start):
+    other, _ = start(members=1, apiserver=True, encryption="aescbc")
+    other.kubectl("create", "secret", "generic", "password", "--from-literal=v=1")
+    foreign = loopback.snapshot(other)
+    for host in other.hosts.values():
+        host.power_off()
+    cluster, operator = start(etcd_version="3.4", apiserver=True, encryption="aescbc")
+    first, second, third = cluster.members
+    (first.root / "var/backups/lifeboat").symlink_to(first.root / "var/log")
+    (second.root / "var/backups/lifeboat").symlink_to("/mnt/not-mounted")
+    (third.root / "var/backups").rmdir()
+    loopback.set_etcd_variable(first, "ETCD_FORCE_NEW_CLUSTER", "true")
+    loopback.set_etcd_variable(second, "ETCD_DATA_DIR", second.root / "elsewhere")
+    loopback.set_etcd_variable(third, "ETCD_KEY_FILE", third.root / "lost.key")
+    loopback.set_etcd_variable(third, "ETCD_INITIAL_ADVERTISE_PEER_URLS", "https://192.0.2.11:2380")
+    (cluster.hosts["api1"].root / "etc/kubernetes/admin.conf").unlink()
+    before = fingerprint(cluster)
+
+    run = operator.run("preflight", snapshot=f"controller:{foreign}", snapshto="x")
+
+    assert found(run) == {
+        ("snapshot_foreign", "blocker", ""),
+        ("pki_mismatch", "blocker", "api1"),
+        ("encryption_key_missing", "blocker", "api1"),
+        ("kubectl_missing", "blocker", "api1"),
+        *(("version_skew", "blocker", host.name) for host in cluster.members),
+        ("force_new_cluster", "blocker", "etcd1"),
+        ("config_drift", "blocker", "etcd2"),
+        ("pki_missing", "blocker", "etcd3"),
+        ("peer_url_invalid", "blocker", "etcd3"),
+        ("snapshot_dir_symlink", "info", "etcd1"),
+        ("snapshot_dir_missing", "warning", "etcd2"),
+        ("snapshot_dir_missing", "warning", "etcd3"),
+        ("member_former", "info", "etcd1"),
+        ("revision_not_bumped", "warning", ""),
+        ("variable_unknown", "warning", ""),
+    }, run.output
+    assert all(each["fix"] for each in run.report["findings"])
+    assert run.code != 0
+    assert fingerprint(cluster) == before
+
+
+@pytest.mark.parametrize("provider", ["aesgcm", "secretbox"])
+def test_a_key_is_proven_by_decrypting_and_not_by_its_name(start, provider):
+    cluster, operator = start(members=1, apiserver=True, encryption=provider)
+    cluster.kubectl("create", "secret", "generic", "password", "--from-literal=v=1")
+    loopback.snapshot(cluster)
+    operator.run("preflight").expect("passed")
+    (config,) = cluster.hosts["api1"].root.rglob("enc*.yaml")
+    config.write_text(re.sub(r"[A-Za-z0-9+/]{43}=", base64.b64encode(os.urandom(32)).decode(), config.read_text()))
+    operator.run("preflight").expect("blocked", {"encryption_key_missing"})
+
+
+def test_api_servers_must_be_in_the_play_to_be_fenced(start):
+    cluster, operator = start(members=1, apiserver=True)
+    loopback.snapshot(cluster)
+    operator.run("restore", hosts="etcd1").expect("blocked", {"member_unaccounted"})
+
+
+def test_the_tools_of_each_release(start):
+    """No 3.6 can be installed here. Its etcdctl is stood in for: as upstream's, it cannot restore."""
+    cluster, operator = start(members=1)
+    broken(cluster)
+    folder = cluster.hosts["etcd1"].root / "bin"
+    real = {name: (folder / name).resolve() for name in ("etcdctl", "etcdutl")}
+    script(
+        folder / "etcdctl",
+        '[ "$1" = version ] && echo "etcdctl version: 3.6.4" && exit; echo "Error: unknown flag" >&2; exit 1',
+    )
+    operator.apply("restore").expect("restored")
+
+    (folder / "etcdutl").unlink()
+    assert not shutil.which("etcdutl"), "this test needs a machine without etcdutl"
+    operator.run("restore").expect("blocked", {"etcd_tool_missing"})
+
+    script(folder / "etcdctl", f'exec {real["etcdctl"]} "$@"')
+    loopback.put(cluster, added=1)
+    operator.apply("restore").expect("restored")
+    assert keys(cluster) == THEN
+
+
+def test_many_clusters_are_saved_together_and_never_restored_together(start):
+    (one, operator), (two, _) = start(members=1), start(members=1, tls=False)
+    operator.inventory = operator.folder / "both.ini"
+
+    def combine():
+        operator.inventory.write_text(
+            one.inventory.read_text() + two.inventory.read_text().replace("etcd1 ", "other ", 1)
+        )
+
+    combine()
+    saved = operator.run("snapshot").expect("saved").report["saved"]
+    assert len({each["cluster"] for each in saved}) == 2
+    operator.run("restore").expect("blocked", {"multiple_clusters"})
+    operator.run(
+        "restore", hosts="etcd1", snapshot=saved[0]["path"] if saved[0]["host"] == "other" else saved[1]["path"]
+    ).expect("blocked", {"snapshot_foreign"})
+
+    two.hosts["etcd1"].power_off()
+    combine()
+    partly = operator.run("snapshot").expect("failed", {"host_unreachable"})
+    assert [each["host"] for each in partly.report["saved"]] == ["etcd1"]
+
+
+def test_mistakes_in_the_variables(start):
+    cluster, operator = start(members=1)
+    loopback.snapshot(cluster)
+    assert "saved.db" in operator.run("restore", snapshot="svaed").expect("blocked", {"snapshot_missing"}).output
+    unitless = operator.run("restore", etcd_service="etcd9", config_file=cluster.members[0].root / "etc/etcd.env")
+    assert "config_invalid" in unitless.codes()
+    nobody = operator.run("snapshot", hosts="etdc")
+    assert (nobody.code != 0, 'No host matches "etdc"' in nobody.output) == (True, True)
+    cluster.inventory.write_text(cluster.inventory.read_text() + "[all:vars]\nlifeboat_hosts=etcd1\n")
+    operator.run("preflight").expect("blocked", {"variable_invalid"})
+
+
+def test_etcd_that_refuses_our_certificate_blocks_before_it_is_stopped(start):
+    cluster, operator = start(members=1)
+    loopback.snapshot(cluster)
+    cluster.etcdctl("user", "add", "root:secret")
+    cluster.etcdctl("user", "grant-role", "root", "root")
+    cluster.etcdctl("auth", "enable")
+    operator.run("restore").expect("blocked", {"etcd_unreadable"})
