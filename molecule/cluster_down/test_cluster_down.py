@@ -25,10 +25,10 @@ def test_the_servers_are_restored_and_the_dead_worker_is_named(lab, operator):
     lab.power_off("w1")
     wait_for("etcd to be down", lambda: not any(lab.run(host, "pidof etcd", check=False) for host in SERVERS), 60)
 
-    failed = operator.apply("restore").expect("failed", {"agent_not_restarted"})
+    failed = operator.apply("restore", timeout=120).expect("failed", {"agent_not_restarted"})
     assert [each["host"] for each in failed.findings("blocker")] == ["w1"]
     assert deployments(lab) == ["before"]
-    assert lab.run("cp1", "grep -c lifeboat /proc/mounts", check=False).strip() == "0"
+    assert lab.run("cp1", "grep -c /var/lib/lifeboat /proc/mounts", check=False).strip() == "0"
     assert "lifeboat" not in lab.run("cp2", "ls /etc/kubernetes/manifests")
 
     lab.power_on("w1")

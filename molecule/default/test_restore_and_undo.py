@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections import Counter
 
 from tests.support.hosts import SERVERS, assert_runs, member_names
 
@@ -35,13 +36,17 @@ def test_undo_brings_the_change_back_and_shows_no_secret(lab, operator):
     # A kubelet's kubeconfig may hold its key, and a manifest anything.
     lab.run("w1", "echo '# client-key-data: planted-in-a-manifest' >>/etc/kubernetes/kubelet.conf")
     lab.run("cp1", "echo '# planted-in-a-manifest' >>/etc/kubernetes/manifests/kube-scheduler.yaml")
+    # It is no part of the cluster, and must outlive the fence.
+    lab.run("cp2", "systemd-run --unit=bystander bash -c 'exec -a etcd sleep 3600'")
     loud = ("-vvv", "-e", "vault_password=typed-with-e")
     runs = [operator.run("preflight", *loud).expect("passed"), operator.run("undo", *loud).expect("planned")]
     assert "deployments in default: after" in runs[-1].output
     runs.append(operator.type([*runs[-1].printed_command, *loud]).expect("undone"))
     assert_runs(lab, "after")
 
-    assert "SSH: EXEC" in runs[-1].output
+    assert lab.run("cp2", "systemctl is-active bystander").strip() == "active"
+    module_calls = Counter(re.findall(r"^<([\d.]+)> SSH: EXEC .*BECOME-SUCCESS", runs[0].output, re.M))
+    assert [module_calls[lab.addresses[host]] for host in (*SERVERS, "w1")] == [3, 3, 3, 1]
     stored = [path.read_text() for path in operator.reports.iterdir()]
     stored.append(lab.run("cp1", "cat /var/lib/lifeboat/journal.json /var/backups/lifeboat/*.json; journalctl"))
     everything = "\n".join([*(run.output for run in runs), *stored])
@@ -52,3 +57,8 @@ def test_purge_frees_what_was_set_aside(lab, operator):
     operator.apply("purge").expect("purged")
     assert [lab.run(host, "ls /var/lib/etcd").split() for host in SERVERS] == [["member"]] * 3
     operator.run("verify").expect("verified")
+
+
+def test_a_node_that_is_still_ready_does_not_pass_for_a_live_kubelet(lab, operator):
+    lab.run("w1", "systemctl stop kubelet")
+    operator.run("verify", timeout=10).expect("failed", {"agent_not_restarted", "agent_silent"})

@@ -44,23 +44,30 @@ def test_no_sudo(operator, refused):
     assert "--become" in run.output
 
 
-def test_a_disk_that_is_too_small(lab, operator, refused):
+def test_a_disk_that_is_too_small_and_manifests_that_cannot_be_moved(lab, operator, refused):
+    lab.run("cp3", "mount --bind /etc/kubernetes/manifests /etc/kubernetes/manifests")
     lab.run("cp2", "mkdir /mnt/small && mount -t tmpfs -o size=8m tmpfs /mnt/small")
-    run = refused(operator.command("restore", state_dir="/mnt/small/lifeboat"), {"disk_space"})
-    assert [each["host"] for each in run.findings("blocker")] == ["cp2"]
+    run = refused(operator.command("restore", state_dir="/mnt/small/lifeboat"), {"disk_space", "fence_impossible"})
+    lab.run("cp3", "umount --lazy /etc/kubernetes/manifests")
+    assert {each["code"]: each["host"] for each in run.findings("blocker")} == {
+        "disk_space": "cp2",
+        "fence_impossible": "cp3",
+    }
 
 
 def test_a_removed_member_that_still_runs(lab, operator):
-    # It never hears of its removal. Then only the peer traffic stays cut, as with a stale certificate.
+    # It never hears of its removal: it is cut off meanwhile, and cannot call its peers afterwards.
     lab.run(
         "cp3",
         "nft -f -",
         input="table ip cut { chain out { type filter hook output priority 0; tcp dport 2380 drop; }; }",
     )
+    lab.cut("cp3")
     members = json.loads(lab.etcdctl("cp1", "member", "list", "-w", "json"))["members"]
     identifier = next(member["ID"] for member in members if member["name"] == "cp3")
     wait_for("the removal", lambda: lab.etcdctl("cp1", "member", "remove", f"{identifier:x}"), 60)
-    lab.kubectl("delete", "node", "cp3", host="cp1")
+    wait_for("the Node to go", lambda: lab.kubectl("delete", "node", "cp3", host="cp1"), 60)
+    lab.heal("cp3")
     before = fingerprint(lab, ("cp1", "cp2"))
 
     for arguments in ((), ("--limit", "!cp3")):

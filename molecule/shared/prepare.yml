@@ -11,9 +11,13 @@
       ansible.builtin.command: kubectl {{ item }}
       loop:
         - create deployment before --image={{ image }}
-        - create secret generic password --from-literal=value=correct-horse-battery
         - rollout status deployment/before --timeout=120s
       changed_when: true
+
+    - name: Create a Secret, and keep it out of the host's log
+      ansible.builtin.command: kubectl create secret generic password --from-literal=value=correct-horse-battery
+      changed_when: true
+      no_log: true
 
 - name: Take a snapshot
   ansible.builtin.import_playbook: lifeboat.kube.snapshot

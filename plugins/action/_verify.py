@@ -10,7 +10,8 @@ from ..plugin_utils._action import PATIENCE, LifeboatAction
 from ..plugin_utils._runbooks.verify import expected_kubelets
 
 # A cluster that has just been restored gets longer to settle than one that should be at rest.
-_WAIT_IN_WALK, _WAIT_ALONE = 120, 30
+_WAIT_IN_WALK = 120
+_WAIT_ALONE = 30
 
 
 class ActionModule(LifeboatAction):

@@ -21,6 +21,7 @@ from ._plain import plain
 
 # How long one call waits for a detached job before it reports progress.
 PATIENCE = 5
+_REPEAT_AFTER = 15
 _CALL_ALLOWANCE = 120
 
 
@@ -103,9 +104,11 @@ class LifeboatAction(ActionBase):
     def follow_job(self, module: str, order: Json, stall: float) -> Json:
         """Call until a detached job has a result. It may take as long as it likes, provided that it gets on."""
         last, moved = None, time.monotonic()
-        started = moved
+        started = said = moved
         while "result" not in (answer := self.order(module, {**order, "patience": PATIENCE})):
-            self.say(f"{answer['progress']} ({time.monotonic() - started:.0f} s)")
+            if answer["progress"] != last or time.monotonic() - said >= _REPEAT_AFTER:
+                said = time.monotonic()
+                self.say(f"{answer['progress']} ({said - started:.0f} s)")
             if answer["progress"] != last:
                 last, moved = answer["progress"], time.monotonic()
             elif time.monotonic() - moved > stall:

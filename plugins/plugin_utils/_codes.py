@@ -10,7 +10,8 @@ from ..module_utils._types import Json
 # Going on would fail, or would risk two clusters.
 NEVER_ACCEPTED = frozenset({
     "config_invalid", "confirm_stale", "data_dir_unusable", "distribution_unsupported", "encryption_key_missing",
-    "etcd_tool_missing", "force_new_cluster", "journal_unreadable", "locked", "manifest_duplicate", "member_duplicate",
+    "etcd_tool_missing", "fence_impossible", "force_new_cluster", "journal_unreadable", "locked",
+    "manifest_duplicate", "member_duplicate",
     "member_running", "member_unaccounted", "member_unexpected", "multiple_clusters", "no_cluster", "operation_open",
     "snapshot_corrupt", "snapshot_missing", "snapshot_too_large", "snapshot_unreadable", "step_failed",
     "token_mismatch", "undo_no_quorum", "undo_unavailable", "variable_invalid",

@@ -19,6 +19,7 @@ def main(names: list[str]) -> int:
         return 1 if os.environ.get("CI") else 0
     names = names or sorted(path.parent.name for path in _ROOT.glob("molecule/*/molecule.yml"))
     environment = {**os.environ, "LIFEBOAT_INVENTORY": str(Lab().inventory), "PYTHONPATH": str(_ROOT)}
+    environment.setdefault("MOLECULE_COMMAND_BORDERS", "false")
     results = []
     try:
         for name in names:

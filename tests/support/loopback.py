@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import shutil
+
+from tests.lab.commands import run
 
 
 def keys(cluster, host=None, prefix="/app/"):
@@ -64,3 +67,15 @@ def journal(host):
 def set_etcd_variable(host, name, value):
     with (host.root / "etc/etcd.env").open("a") as file:
         file.write(f"{name}={value}\n")
+
+
+def restore_by_hand(cluster, host, snapshot, alone=False):
+    """With alone, the flags that name the peers are forgotten."""
+    shutil.rmtree(host.data_dir)
+    peers = ",".join(f"{member.name}={member.peer_url}" for member in cluster.members)
+    flags = (
+        []
+        if alone
+        else ["--name", host.name, "--initial-cluster", peers, "--initial-advertise-peer-urls", host.peer_url]
+    )
+    run(host.root / "bin/etcdutl", "snapshot", "restore", snapshot, "--data-dir", host.data_dir, *flags)

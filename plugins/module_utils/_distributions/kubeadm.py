@@ -167,7 +167,7 @@ class Kubeadm(Upstream):
             "name": "tools",
             "image": self.etcd_service["image"],
             "imagePullPolicy": "Never",
-            "command": ["etcd", "gateway", "start", "--listen-addr=127.0.0.1:0", "--endpoints=127.0.0.1:0"],
+            "command": ["etcd", "gateway", "start", "--listen-addr=127.0.0.1:0", "--endpoints=127.0.0.1:1"],
             "volumeMounts": [{"name": "mark", "mountPath": "/lifeboat", "readOnly": True}],
         }
         pod = {
@@ -189,7 +189,7 @@ class Kubeadm(Upstream):
 
         files.write_atomically(manifest, json.dumps(pod).encode())
         try:
-            yield retry(root, timeout=timeout, what="a container of etcd's image", fix="Start the kubelet.")
+            yield retry(root, timeout=timeout, what="a container of etcd's image", fix="Read `journalctl -u kubelet`.")
         finally:
             files.remove(manifest)
 

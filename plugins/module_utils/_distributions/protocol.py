@@ -24,6 +24,9 @@ class Distribution(Protocol):
     def services(self) -> list[Json]:
         """Each service's `component`, and whether it is `running` and `fenced`."""
 
+    def obstacles(self) -> list[str]:
+        """Say what would keep the fence from being put up."""
+
     def save(self, path: str, progress: Progress) -> None:
         """Write a snapshot to a new file."""
 

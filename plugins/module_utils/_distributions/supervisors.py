@@ -25,6 +25,11 @@ class Unit:
     def fenced(self) -> bool:
         return bool(systemd.state(self._unit)["fenced"])
 
+    def obstacle(self) -> str | None:
+        if not systemd.state(self._unit)["loaded"]:
+            return f"There is no systemd unit {self._unit}."
+        return None if systemd.can_fence(self._unit) else f"No drop-in can be written for {self._unit}."
+
     def fence(self) -> None:
         systemd.fence(self._unit)
 
@@ -63,6 +68,13 @@ class StaticPod:
 
     def fenced(self) -> bool:
         return not any(os.path.lexists(os.path.join(self._manifests, name)) for name in self._service["files"])
+
+    def obstacle(self) -> str | None:
+        real, parent = os.path.realpath(self._manifests), os.path.dirname(self._manifests)
+        writable = os.access(real, os.W_OK) and os.access(parent, os.W_OK)
+        if writable and not files.is_mount(real) and os.stat(real).st_dev == os.stat(parent).st_dev:
+            return None
+        return f"A manifest cannot be renamed from {self._manifests} into {parent}."
 
     def fence(self) -> None:
         self._move(self._manifests, files.make_folder(self._fenced))

@@ -49,6 +49,12 @@ class Upstream(ABC):
             for service in self._services
         ]
 
+    def obstacles(self) -> list[str]:
+        found = [obstacle for service in self._services if (obstacle := service.obstacle())]
+        if self._needs_kubelet and not self.layout["kubelet"]:
+            found.append("There are static pods, but no systemd unit kubelet.")
+        return found
+
     def save(self, path: str, progress: Progress) -> None:
         etcd = Etcd(self.etcd["endpoint"])
         total = size_text(etcd.status()["size"])

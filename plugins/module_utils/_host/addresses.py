@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ipaddress
 import re
+import socket
 from urllib.parse import urlsplit
 
 
@@ -46,3 +47,12 @@ def join_address(host: str, port: int | str | None) -> str:
 
 def url_address(url: str) -> str:
     return join_address(*split_address(url))
+
+
+def resolve(address: str) -> set[str]:
+    """Return `host:port` with each of the host's IP addresses, or nothing if it has none."""
+    host, port = split_address(address)
+    try:
+        return {join_address(str(entry[4][0]), port) for entry in socket.getaddrinfo(host, None)}
+    except (OSError, UnicodeError):
+        return set()

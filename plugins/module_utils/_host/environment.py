@@ -16,7 +16,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
 def parse_environment_file(text: str) -> dict[str, str]:
     values = {}
-    for match in _ASSIGNMENT.finditer(text.replace("\r\n", "\n")):
+    for match in _ASSIGNMENT.finditer(re.sub(r"\r\n?", "\n", text)):
         if match["single"] is not None:
             value = match["single"]
         elif match["double"] is not None:

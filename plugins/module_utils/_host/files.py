@@ -134,6 +134,12 @@ def nearest_folder(path: str) -> str:
     return path
 
 
+def is_mount(path: str) -> bool:
+    """Unlike os.path.ismount, this sees a bind mount from the same file system."""
+    with open("/proc/self/mountinfo", encoding="utf-8", errors="replace") as mounts:
+        return any(line.split()[4].replace("\\040", " ") == path for line in mounts)
+
+
 def disk(path: str) -> Json:
     """Describe the file system on which path is, or would be created."""
     folder = nearest_folder(path)

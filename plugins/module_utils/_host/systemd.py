@@ -88,6 +88,10 @@ def _fence_path(unit: str) -> str:
     return os.path.join(local, f"{unit}.d", _FENCE_FILE)
 
 
+def can_fence(unit: str) -> bool:
+    return os.access(files.nearest_folder(_fence_path(unit)), os.W_OK)
+
+
 def fence(unit: str) -> None:
     """Make the unit refuse to start, also after a reboot. Masking would fail for a unit file in /etc."""
     path = _fence_path(unit)
@@ -120,9 +124,9 @@ def stop(unit: str, *, grace: float) -> None:
     retry(stopped, timeout=grace + 60, what=f"{unit} to stop", fix=f"Look at `systemctl status {unit}`.", pause=0.1)
 
 
-def start(unit: str) -> None:
+def start(unit: str, *, again: bool = False) -> None:
     """Returns at once: etcd reports ready only when its peers have started too."""
     # Clears the start limit. An idle unit that systemd has unloaded has nothing to reset.
     with contextlib.suppress(LifeboatError):
         systemctl("reset-failed", unit)
-    systemctl("start", "--no-block", unit)
+    systemctl("restart" if again else "start", "--no-block", unit)

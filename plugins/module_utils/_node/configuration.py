@@ -44,8 +44,8 @@ def collect(options: Json) -> Json:
     distribution, kubernetes_dir = options["distribution"], options["kubernetes_dir"]
     config_file = os.path.abspath(options["config_file"]) if options["config_file"] else None
     text = files.read_text(config_file) if config_file else None
-    if config_file and text is None:
-        raise LifeboatError(f"{config_file} does not exist.", "Correct lifeboat_config_file.", "config_invalid")
+    if config_file and not text:
+        raise LifeboatError(f"{config_file} is missing or empty.", "Correct lifeboat_config_file.", "config_invalid")
     is_manifest = distribution == "kubeadm" or (distribution == "auto" and "containers" in (text or ""))
     manifests = os.path.dirname(config_file) if config_file and is_manifest else f"{kubernetes_dir}/manifests"
 

@@ -83,11 +83,6 @@ def _version(service: Json) -> str | None:
     return None
 
 
-def _mount_points() -> set[str]:
-    lines = (files.read_text("/proc/self/mountinfo") or "").splitlines()
-    return {line.split()[4].replace("\\040", " ") for line in lines}
-
-
 def _etcd_state(layout: Json, service: Json) -> Json:
     settings, distribution = layout["etcd"], distribution_for(layout)
     journal = read_journal(Workspace(layout["state_dir"]))
@@ -106,7 +101,7 @@ def _etcd_state(layout: Json, service: Json) -> Json:
             if (stored := _stored(distribution.aside(operation), settled["moves"]))
         ],
         "other_database": _other_database(settings, live["status"]),
-        "member_is_mount": member in _mount_points(),
+        "member_is_mount": files.is_mount(member),
         "dangling": os.path.islink(folder) and not os.path.exists(folder),
         "disk": files.disk(folder),
         "tool": distribution.restore_tool(),
@@ -141,6 +136,7 @@ def collect(layout: Json) -> Json:
     configured = {service["component"]: service for service in layout["services"]}
     running = {service["component"] for service in services if service["running"]}
     state: Json = {"services": services, "pki": _pki(layout), "etcd": None, "apiserver": None}
+    state["obstacles"] = distribution_for(layout).obstacles()
     if layout["etcd"]:
         state["etcd"] = _etcd_state(layout, configured["etcd"])
     if layout["apiserver"]:

@@ -9,7 +9,7 @@ from .._etcd import index
 from .._etcd.client import Etcd
 from .._etcd.probe import probe
 from .._host import files
-from .._host.addresses import url_address
+from .._host.addresses import resolve, url_address
 from .._snapshot import kubernetes
 from .._snapshot.reader import read_snapshot
 from .._types import Json
@@ -87,7 +87,10 @@ def run(order: Json) -> Json:
         result["present"] = _survey_present(order["present"])
     if probes := order.get("probes"):
         known = {url_address(url) for member in members for url in member["peer_urls"]}
-        addresses = sorted({*probes["addresses"], *known} - set(probes["except"]))
+        own = set(probes["except"])
+        addresses = sorted(
+            each for each in {*probes["addresses"], *known} if each not in own and not own & resolve(each)
+        )
         result["probes"] = probe(addresses, ports=(), ca_data=probes["ca_data"], timeout=PROBE_TIMEOUT)
     if order.get("encryption_file"):
         result["encryption_text"] = files.read_text(order["encryption_file"])

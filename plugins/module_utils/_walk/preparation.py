@@ -23,10 +23,14 @@ def _remember_content(context: Context, content: index.Index) -> None:
 def expect_own_data(context: Context, database: str, wal_dir: str) -> Json:
     """For an undo: check the old data, and note what the verification must find."""
     context.progress("checking the old data")
-    old = read_sound(database, context.plan["max_unpacked_size"])
+    fix = f"Plan the undo again, with {context.host} in lifeboat_removed."
+    try:
+        old = read_sound(database, context.plan["max_unpacked_size"])
+    except LifeboatError as error:
+        raise LifeboatError(error.message, fix, error.code) from None
     identity = data_dir.identity(wal_dir)
     if not identity:
-        raise LifeboatError(f"{wal_dir} holds no log.", "Plan the undo again.")
+        raise LifeboatError(f"{wal_dir} holds no log.", fix)
     _remember_content(context, old.index)
     return {"cluster_id": identity["cluster_id"], "revision": old.info["revision"]}
 

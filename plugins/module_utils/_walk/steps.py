@@ -77,14 +77,14 @@ def _restart_kubelet(order: Json) -> Json:
     """Needs no journal: it is harmless at any time, and a worker has none."""
     _require_turn(order["plan"], order)
     unit = order["layout"]["kubelet"]["unit"]
-    systemd.stop(unit, grace=5)
-    systemd.start(unit)
+    earlier = systemd.state(unit)["pid"]
+    systemd.start(unit, again=True)
 
     def running() -> None:
-        if not systemd.state(unit)["pid"]:
-            raise LifeboatError("It does not run.")
+        if systemd.state(unit)["pid"] in (0, earlier):
+            raise LifeboatError("It has no new process.")
 
-    retry(running, timeout=min(order["timeout"], 60), what="the kubelet to start", fix="Read `journalctl -u kubelet`.")
+    retry(running, timeout=min(order["timeout"], 100), what="the kubelet to start", fix="Read `journalctl -u kubelet`.")
     return {}
 
 

@@ -28,13 +28,14 @@ def _other_origin(situation: Situation) -> str | None:
     today = situation.present.get("cluster_uid")
     if today and today != snapshot["cluster_uid"]:
         return f"its kube-system UID is {snapshot['cluster_uid'] or 'absent'}, and this cluster's is {today}"
-    if today or recorded.get("cluster") == situation.cluster.name:
+    if today:
         return None
     if situation.cluster.api_hosts and not snapshot["cluster_uid"]:
         return "it holds no Kubernetes data"
     # Without TLS a cluster is named after its id, which a manual restore changes.
-    if recorded.get("cluster") and situation.cluster.cas:
+    if recorded.get("cluster") not in (None, situation.cluster.name) and situation.cluster.cas:
         return f"its manifest names cluster {recorded['cluster']}, and this is {situation.cluster.name}"
+    # Clusters may share a CA, and with it their name.
     known = {url for member in situation.membership.members for url in member.peer_urls}
     if not any(known.intersection(member["peer_urls"]) for member in snapshot["members"]):
         return "none of its members has the address of one of today's"

@@ -49,13 +49,15 @@ def listed_twice(hosts: list[Host]) -> Iterator[Finding]:
 
 def configuration(host: Host) -> Iterator[Finding]:
     yield from (on_host(finding, host.name) for finding in host.result["findings"])
-    for service in host.layout["services"]:
-        if "unit" in service and not service["program"]:
-            message = f"There is no systemd unit {service['unit']}, so it could be neither fenced nor started."
-            yield blocker("config_invalid", message, "Set lifeboat_etcd_service to etcd's unit.", host.name)
     if problem := (host.state["apiserver"] or {}).get("kubectl_problem"):
         fix = "Install kubectl, and set lifeboat_admin_kubeconfig to an administrator's valid kubeconfig on this host."
         yield blocker("kubectl_missing", f"The API server could not be verified. {problem}", fix, host.name)
+
+
+def fence(host: Host) -> Iterator[Finding]:
+    for obstacle in host.state.get("obstacles", []):
+        fix = "Use --become, make that folder writable and no mount of its own, or set lifeboat_etcd_service."
+        yield blocker("fence_impossible", obstacle, fix, host.name)
 
 
 def readable_etcd(host: Host) -> Iterator[Finding]:

@@ -72,6 +72,9 @@ def describe(raw: Json, options: Json) -> Json:
     if other := raw["other_distribution"]:
         message = f"This host runs {other}, which this release does not handle."
         raise LifeboatError(message, "Leave it out with lifeboat_hosts.", "distribution_unsupported")
+    for name in ("state_dir", "snapshot_dir", "kubernetes_dir"):
+        if not os.path.isabs(options[name]):
+            raise LifeboatError(f"lifeboat_{name} is relative.", "Give an absolute path.", "variable_invalid")
     services, kubelet = _services(raw, options["distribution"]), _kubelet(raw)
     overrides = {"ca": options["etcd_ca_cert"], "cert": options["etcd_client_cert"], "key": options["etcd_client_key"]}
     layout = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 from ...module_utils._host.addresses import is_loopback, split_address, url_address
@@ -34,25 +35,30 @@ def member_name(entry: Json) -> str:
     return str(entry["name"] or url_address(entry["peer_urls"][0]))
 
 
-def _host_of(entry: Json, hosts: list[Host], cluster_id: str | None) -> Host | None:
-    """Never by name: a rebuilt machine takes over the name, while the old one may still run."""
-    for host in hosts:
-        if entry.get("id") and (host.view.get("cluster_id"), host.view.get("member_id")) == (cluster_id, entry["id"]):
-            return host
-    for host in hosts:
-        if host.name == entry.get("host") or set(entry["peer_urls"]) & set(host.etcd["peer_urls"]):
-            return host
-    return None
+def _host_of(entry: Json, hosts: list[Host]) -> Host | None:
+    """Never by the member's name: a rebuilt machine takes that over, while the old one may still run."""
+    identity = (entry.get("cluster_id"), entry.get("id"))
+    proven = (host for host in hosts if host.view and (host.view["cluster_id"], host.view["member_id"]) == identity)
+    named = (host for host in hosts if host.name == entry.get("host"))
+    addressed = (host for host in hosts if set(entry["peer_urls"]) & set(host.etcd["peer_urls"]))
+    return next(itertools.chain(named, proven, addressed), None)
 
 
-def match(entries: list[Json], hosts: list[Host], cluster_id: str | None = None) -> list[Member]:
-    """etcd 3.4 keeps the members from before a restore on disk, so one address counts once."""
-    members: dict[frozenset[str], Member] = {}
+def match(entries: list[Json], hosts: list[Host]) -> list[Member]:
+    """etcd 3.4 keeps the members from before a restore on disk, so a host or an address counts once."""
+    members: dict[object, Member] = {}
     for entry in entries:
-        host = _host_of(entry, hosts, cluster_id)
-        if not (host and any(member.host is host for member in members.values())):
-            members[frozenset(entry["peer_urls"])] = Member(member_name(entry), entry["peer_urls"], host)
+        host = _host_of(entry, hosts)
+        members.setdefault(host or frozenset(entry["peer_urls"]), Member(member_name(entry), entry["peer_urls"], host))
     return sorted(members.values(), key=lambda member: member.name)
+
+
+def _known_to(host: Host) -> list[Json]:
+    view = host.view
+    return [
+        {**entry, "cluster_id": view["cluster_id"], "host": host.name if entry["id"] == view["member_id"] else None}
+        for entry in view["members"]
+    ]
 
 
 def _witnesses(cluster: Cluster) -> list[Host]:
@@ -75,15 +81,23 @@ class Membership:
         self.lead: Host | None = max(
             own, key=lambda host: (host.has_quorum, 0 if host.has_quorum else host.view["revision"]), default=None
         )
-        self.rivals = [host for host in witnesses if host.has_quorum and host not in own]
-        self.members = match(self._entries(cluster), cluster.etcd_hosts, self.cluster_id)
+        # Members that were each restored alone, with etcd's defaults, even share their ids.
+        self.rivals = [
+            host
+            for host in witnesses
+            if self.lead
+            and host is not self.lead
+            and host.has_quorum
+            and (host not in own or len(host.view["members"]) == 1)
+        ]
+        self.members = match(self._entries(cluster), cluster.etcd_hosts)
 
     def _entries(self, cluster: Cluster) -> list[Json]:
         unfinished = cluster.history.unfinished
         if unfinished and "set_aside" in unfinished.begun:
             return list(unfinished.plan["members"])
         if self.lead:
-            return [entry for host in [self.lead, *self.rivals] for entry in host.view["members"]]
+            return [entry for host in (self.lead, *self.rivals) for entry in _known_to(host)]
         # All data is lost. kubeadm's lists are partial, so every host's counts.
         configured = [host.etcd for host in cluster.etcd_hosts if not host.is_retired]
         return [{"name": etcd["name"], "peer_urls": etcd["peer_urls"]} for etcd in configured] + [

@@ -41,6 +41,17 @@ class Situation:
         lead = self.membership.lead
         return list((self.present or self.snapshot or (lead.status if lead else {})).get("nodes", []))
 
+    @property
+    def kubelet_hosts(self) -> list[Host]:
+        """Leaves out a worker that was taken out of service: its kubelet is off, and it has no Node."""
+        registered = {node["name"] for node in self.nodes}
+        return [
+            host
+            for host in self.cluster.hosts
+            if host.kubelet.get("cas")
+            and (host.is_server or host.is_retired or host.kubelet["age"] is not None or host.node in registered)
+        ]
+
     def host_of_node(self, node: Json) -> Host | None:
         """By name, else by address for a server whose kubelet is unknown."""
         named = (host for host in self.cluster.hosts if host.node == node["name"])

@@ -34,7 +34,9 @@ def _failure(request: Json, report: Json) -> Iterator[str]:
     steps = {step["name"] for step in report["steps"]}
     if "finish" in steps and {each["code"] for each in blockers(report["findings"])} <= set(AGENT_CODES):
         yield "The servers are restored and verified. The kubelets named above are not."
-    elif "unfence" not in steps and "fence" in steps:
+    elif "fence" not in steps:
+        yield "This run has stopped nothing."
+    elif "unfence" not in steps:
         yield "The cluster is down: it stays fenced until you finish or undo."
     yield "When the cause is fixed, this goes on from where it stopped:"
     yield from _paste(request, report["command"])
@@ -95,5 +97,9 @@ def summary(request: Json, decision: Json, report: Json) -> str:
     for saved in report["saved"]:
         facts = f"revision {saved['revision']}, {saved['key_count']} keys, {size_text(saved['size'])}, verified"
         lines.append(printable(f"{saved['host']}:{saved['path']} ({facts})"))
-    lines += finding_lines(report["findings"], with_info=request["runbook"] == "preflight")
+    # A failed walk has shown its warnings with its plan.
+    findings = (
+        blockers(report["findings"]) if decision["apply"] and report["outcome"] == "failed" else report["findings"]
+    )
+    lines += finding_lines(findings, with_info=request["runbook"] == "preflight")
     return "\n".join([*lines, "", *_ending(request, decision, report), ""]).replace("\n\n\n", "\n\n")

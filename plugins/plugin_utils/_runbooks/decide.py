@@ -103,10 +103,8 @@ def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
         removed = [name for name, part in plan["parts"].items() if part["role"] == "removed"]
         agents = [
             host.name
-            for host in situation.cluster.hosts
-            if host.kubelet.get("cas")
-            and host.name not in removed
-            and (host.name in plan["parts"] or not host.is_retired)
+            for host in situation.kubelet_hosts
+            if host.name not in removed and (host.name in plan["parts"] or not host.is_retired)
         ]
         decision.update(
             plan=plan,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 
-from ...module_utils._host.addresses import is_loopback, split_address
+from ...module_utils._host.addresses import is_loopback, split_address, url_address
 from ...module_utils._types import Json
 from .._checks import nodes
 from .._evidence.host import Host
@@ -42,9 +42,7 @@ def unfenced(situation: Situation) -> list[Json]:
     for member in situation.membership.absent:
         if member.names & situation.vouched:
             entries[member.name] = {"name": member.name, "addresses": member.addresses, "names": sorted(member.names)}
-    in_play = {
-        url for host in situation.cluster.etcd_hosts for url in Member("", host.etcd["peer_urls"], host).addresses
-    }
+    in_play = {url_address(url) for host in situation.cluster.etcd_hosts for url in host.etcd["peer_urls"]}
     return [entry for entry in entries.values() if not in_play.intersection(entry["addresses"])]
 
 

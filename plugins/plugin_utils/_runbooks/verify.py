@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from ...module_utils._etcd.probe import still_running
 from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._host.addresses import url_address
 from ...module_utils._types import Json
 from .._checks import hosts, members
 from .._codes import is_accepted
 from .._evidence.host import Host
-from .._evidence.membership import Member
 from .._evidence.situation import Situation
 from . import plan as plans
 
@@ -40,12 +40,13 @@ def _content_order(situation: Situation, host: Host) -> Json | None:
 def _lead_order(situation: Situation) -> Json:
     plan, active, is_open = _walk_plan(situation), _active(situation), bool(situation.history.unfinished)
     prefixes = [host.apiserver["prefix"] for host in situation.cluster.api_hosts]
-    in_play = {host.node: host.name for host in active if host.node and host.kubelet["cas"]}
+    in_play = {host.node: host.name for host in situation.kubelet_hosts if host.node and host in active}
+    back = [url for host in active for url in host.etcd.get("peer_urls", [])]
     return {
         "members": {
             # Later, members may have come and gone with good reason.
             "expected_urls": [member["peer_urls"] for member in plan["members"]] if is_open else None,
-            "excused_urls": plan.get("excused_urls", []),
+            "excused_urls": [url for url in plan.get("excused_urls", []) if url not in back],
         },
         "look": {
             "prefix": prefixes[0] if prefixes else "/registry",
@@ -80,7 +81,8 @@ def orders(situation: Situation) -> dict[str, Json]:
 
 def _how_to_fence(distribution: str) -> str:
     if distribution == "kubeadm":
-        return "`mv /etc/kubernetes/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml /root/`"
+        # Moving the manifests is not enough: a kubelet that cannot reach the API removes no pod.
+        return "`systemctl disable --now kubelet && pkill -KILL '^(etcd$|kube-(api|control|sched))'`"
     return "`systemctl disable --now etcd`"
 
 
@@ -136,7 +138,7 @@ def _restarts(situation: Situation, kubelets: dict[str, str]) -> Iterator[Findin
 
 def _missing_servers(situation: Situation) -> Iterator[Finding]:
     plan = _walk_plan(situation)
-    excused = Member("", plan.get("excused_urls", []), None).addresses
+    excused = map(url_address, plan.get("excused_urls", []))
     yield from members.unaccounted(situation, situation.vouched | {*excused, *plan.get("vouched", [])})
 
 

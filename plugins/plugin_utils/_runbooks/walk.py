@@ -5,21 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils._findings import Finding, warning
+from ...module_utils._host.addresses import join_address, split_address, url_address
 from ...module_utils._types import Json
 from .._checks import capacity, hosts, members, nodes
 from .._evidence.host import Host
-from .._evidence.membership import Member
 from .._evidence.situation import Situation
 from . import plan as plans
 
 
 def own_addresses(situation: Situation) -> list[str]:
-    """Hosts in the play speak for themselves, and are not probed."""
-    addresses = []
+    """Hosts in the play speak for themselves, and are not probed under any of their names."""
+    addresses: list[str] = []
     for host in situation.cluster.etcd_hosts:
         own = [each for each in host.view.get("members", []) if each["id"] == host.view["member_id"]]
         urls = [*host.etcd["peer_urls"], *(url for each in own for url in each["peer_urls"])]
-        addresses += Member("", urls, host).addresses
+        addresses += map(url_address, urls)
+        addresses += (join_address(name, split_address(url)[1]) for url in urls for name in (*host.names, "127.0.0.1"))
     return addresses
 
 
@@ -87,6 +88,7 @@ def findings(situation: Situation, plan: Json) -> Iterator[Finding]:
             yield warning("member_unfenced", message, "Keep it off until its etcd is disabled.", entry["name"])
     for host in hosts_in(situation, plan["parts"], "member", "control_plane", "removed", "agent"):
         yield from hosts.writable(host, [host.storage["state_disk"]])
+        yield from hosts.fence(host)
     for host in hosts_in(situation, plan["parts"], "member", "control_plane"):
         yield from hosts.configuration(host)
         yield from hosts.certificates(host)

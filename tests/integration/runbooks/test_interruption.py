@@ -117,3 +117,15 @@ def test_a_failed_step_names_the_host_and_the_way_on_and_stops_nothing(start):
     tool.symlink_to(real)
     operator.type(failed.printed_command).expect("restored")
     assert keys(cluster) == THEN
+
+
+def test_a_safety_snapshot_that_fails_stops_the_walk_unless_that_is_accepted(start):
+    cluster, operator = start(members=1)
+    broken(cluster)
+    plan = operator.run("restore")
+    (cluster.members[0].root / f"var/lib/lifeboat/operations/{plan.plan_id}/safety.db.manifest.json").mkdir(
+        parents=True
+    )
+    operator.type(plan.printed_command).expect("failed", {"safety_snapshot_failed"})
+    assert keys(cluster) == NOW
+    operator.type([*plan.printed_command, "-e", "lifeboat_accept=safety_snapshot_failed"]).expect("restored")

@@ -78,3 +78,17 @@ def test_a_former_member_that_only_the_snapshot_knows_is_probed(start):
     operator.run("preflight").expect("blocked", {"member_running"})
     operator.inventory = cluster.inventory
     operator.run("preflight").expect("blocked", {"member_running"})
+
+
+def test_members_that_were_each_restored_alone_are_united(start):
+    cluster, operator = start(members=2)
+    snapshot = broken(cluster)
+    for host in cluster.members:
+        host.systemctl("stop", "etcd")
+        loopback.restore_by_hand(cluster, host, snapshot, alone=True)
+    for host in cluster.members:
+        host.systemctl("start", "etcd")
+    assert member_names(cluster, "etcd2") == ["default"]
+    operator.run("restore").expect("blocked", {"cluster_split"})
+    operator.apply("restore", accept="cluster_split").expect("restored")
+    assert (member_names(cluster), keys(cluster, "etcd2")) == (["etcd1", "etcd2"], THEN)

@@ -1,11 +1,17 @@
 """Real faults, and the findings that they give."""
 
 import base64
+import json
 import os
 import re
 import shutil
+from datetime import datetime
 
 import pytest
+import yaml
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support import loopback
 from tests.support.loopback import THEN, broken, fingerprint, keys
@@ -130,7 +136,7 @@ def test_mistakes_in_the_variables(start):
     loopback.snapshot(cluster)
     assert "saved.db" in operator.run("restore", snapshot="svaed").expect("blocked", {"snapshot_missing"}).output
     unitless = operator.run("restore", etcd_service="etcd9", config_file=cluster.members[0].root / "etc/etcd.env")
-    assert "config_invalid" in unitless.codes()
+    assert "fence_impossible" in unitless.codes()
     nobody = operator.run("snapshot", hosts="etdc")
     assert (nobody.code != 0, 'No host matches "etdc"' in nobody.output) == (True, True)
     cluster.inventory.write_text(cluster.inventory.read_text() + "[all:vars]\nlifeboat_hosts=etcd1\n")
@@ -144,3 +150,80 @@ def test_etcd_that_refuses_our_certificate_blocks_before_it_is_stopped(start):
     cluster.etcdctl("user", "grant-role", "root", "root")
     cluster.etcdctl("auth", "enable")
     operator.run("restore").expect("blocked", {"etcd_unreadable"})
+
+
+def create_node(cluster, name, version="v1.34.3", role=None):
+    labels = {f"node-role.kubernetes.io/{role}": ""} if role else {}
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}
+    cluster.kubectl(
+        "create", "-f", "-", input=json.dumps({**node, "status": {"nodeInfo": {"kubeletVersion": version}}})
+    )
+
+
+def expired_certificate():
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "old")])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, datetime(2020, 1, 1), datetime(2021, 1, 1))
+    return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+
+
+def test_nodes_api_servers_certificates_and_keys_that_changed_since_the_snapshot(start):
+    cluster, operator = start(members=1, apiserver=True, encryption="aescbc")
+    member, api = cluster.hosts["etcd1"], cluster.hosts["api1"]
+    for name in ("gone", "rebuilt"):
+        create_node(cluster, name, version="v1.35.0")
+    cluster.etcdctl("put", "/registry/example.com/things/a", "k8s:enc:kms:v2:vault:ciphertext")
+    cluster.etcdctl("put", "/registry/example.com/things/b", "k8s:enc:aescbc:v1:rotated-out:ciphertext")
+    snapshot = loopback.snapshot(cluster)
+    manifest = {"format": 1, "created": "2026-01-01T00:00:00Z", "sha256": "0" * 64}
+    snapshot.with_name("saved.db.manifest.json").write_text(
+        json.dumps(manifest, indent=1).replace("\n", "\r\n"), "utf-8-sig"
+    )
+
+    cluster.kubectl("delete", "node", "gone", "rebuilt")
+    create_node(cluster, "rebuilt")
+    create_node(cluster, "hidden", role="control-plane")
+    cluster.etcdctl("put", "/registry/masterleases/192.0.2.7", "x")
+    (member.root / "old.pem").write_bytes(expired_certificate())
+    loopback.set_etcd_variable(member, "ETCD_CERT_FILE", member.root / "old.pem")
+    (config,) = api.root.rglob("enc*.yaml")
+    settings = yaml.safe_load(config.read_text())
+    settings["resources"][0]["providers"].append({"kms": {"name": "vault"}})
+    config.write_text(yaml.safe_dump(settings))
+    lines = cluster.inventory.read_text()
+    cluster.inventory.write_text(lines + lines.splitlines()[1].replace("api1 ", "twin ", 1))
+
+    run = operator.run("preflight")
+    assert found(run) - {(code, "blocker", "twin") for code in run.codes() - {"member_duplicate"}} == {
+        ("node_gone", "warning", "gone"),
+        ("node_replaced", "warning", "rebuilt"),
+        ("node_new", "warning", "hidden"),
+        ("agent_unreachable", "warning", "rebuilt"),
+        ("member_unaccounted", "blocker", "hidden"),
+        ("member_unaccounted", "blocker", "192.0.2.7"),
+        ("member_duplicate", "blocker", "twin"),
+        ("pki_expired", "blocker", "etcd1"),
+        ("snapshot_manifest", "blocker", ""),
+        ("version_skew", "blocker", "api1"),
+        ("encryption_key_missing", "blocker", "api1"),
+        ("encryption_key_unproven", "blocker", "api1"),
+    }, run.output
+
+
+def test_snapshots_follow_a_link_and_one_hosts_bad_folder_does_not_stop_the_others(start):
+    cluster, operator = start(members=2)
+    linked, dangling = cluster.members
+    (linked.root / "nfs").mkdir()
+    (linked.root / "var/backups/lifeboat").symlink_to(linked.root / "nfs")
+    (dangling.root / "var/backups/lifeboat").symlink_to(dangling.root / "not-mounted")
+    operator.run("snapshot").expect("failed", {"snapshot_dir_missing"})
+    (saved,) = (linked.root / "nfs").glob("*.db")
+    assert not (dangling.root / "not-mounted").exists()
+
+    half = saved.with_name("later.db.part")
+    half.write_bytes(saved.read_bytes()[: saved.stat().st_size // 2])
+    assert operator.run("restore").expect("planned").report["snapshot"]["path"].endswith(saved.name)
+    assert saved.name in operator.run("restore", snapshot=half.name).expect("blocked", {"snapshot_corrupt"}).output
+
+    dangling.systemctl("stop", "etcd")
+    operator.run("snapshot").expect("blocked", {"quorum_lost"})

@@ -1,20 +1,7 @@
 """Promise 5: the verification fails when the cluster is wrong, however healthy it looks."""
 
-import shutil
-
-from tests.lab import tools
-from tests.lab.commands import run
 from tests.support import loopback
-from tests.support.loopback import broken
-
-
-def restore_by_hand(cluster, host, snapshot):
-    shutil.rmtree(host.data_dir)
-    peers = ",".join(f"{member.name}={member.peer_url}" for member in cluster.members)
-    run(
-        *(tools.etcd_bin("3.5") / "etcdutl", "snapshot", "restore", snapshot, "--data-dir", host.data_dir),
-        *("--name", host.name, "--initial-cluster", peers, "--initial-advertise-peer-urls", host.peer_url),
-    )
+from tests.support.loopback import broken, restore_by_hand
 
 
 def test_an_api_server_left_running_over_a_manual_restore_is_caught(start):
@@ -29,6 +16,9 @@ def test_an_api_server_left_running_over_a_manual_restore_is_caught(start):
     host.systemctl("start", "etcd")
     cluster.wait_healthy()
     assert "default/ghost" in operator.run("verify", timeout=1).expect("failed", {"verify_cache"}).output
+    cluster.hosts["api1"].systemctl("kill", "--signal=KILL", "kube-apiserver")
+    cluster.hosts["api1"].systemctl("stop", "kube-apiserver")
+    operator.run("verify", timeout=1).expect("failed", {"verify_cache", "verify_service"})
 
 
 def test_members_that_hold_different_data_are_caught(start):

@@ -65,7 +65,7 @@ def test_an_environment_file_reads_as_the_shell_reads_it(rng):
     file = "".join(f"# {name}=no\n\n  {name}={quoted(text(rng, longest=30))}\n" for name in names)
     script = file + "printf '%s\\0' " + " ".join(f'"${name}"' for name in names)
     expected = subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout.split("\0")
-    assert environment.parse_environment_file(rng.choice([file, file.replace("\n", "\r\n")])) == dict(
+    assert environment.parse_environment_file(file.replace("\n", rng.choice(["\n", "\r\n", "\r"]))) == dict(
         zip(names, expected)
     )
 
