@@ -1,3 +1,5 @@
+import re
+
 from tests.lab.commands import wait_for
 from tests.support.hosts import assert_runs, control_plane_pids, member_names
 
@@ -19,6 +21,6 @@ def test_when_it_comes_back_it_cannot_rejoin_and_verify_says_how_to_fence_it(lab
     failed = operator.run("verify").expect("failed", {"member_running"})
     assert member_names(lab, "cp2") == ["cp2", "cp3"]
 
-    lab.run("cp1", "bash", input=failed.findings("blocker")[0]["fix"].split("`")[1])
+    lab.run("cp1", "bash", input=re.search("`(systemctl .*)`", failed.output)[1])
     wait_for("cp1 to stop", lambda: not control_plane_pids(lab, "cp1"), 120)
     operator.run("verify").expect("verified")

@@ -5,6 +5,8 @@ import pytest
 from tests.lab.commands import wait_for
 from tests.support.hosts import SERVERS, deployments, fingerprint
 
+DEAF_TO_PEERS = "table ip deaf { chain in { type filter hook input priority 0; tcp sport 2380 drop; }; }"
+
 
 @pytest.fixture
 def refused(lab, operator):
@@ -56,12 +58,8 @@ def test_a_disk_that_is_too_small_and_manifests_that_cannot_be_moved(lab, operat
 
 
 def test_a_removed_member_that_still_runs(lab, operator):
-    # It never hears of its removal: it is cut off meanwhile, and cannot call its peers afterwards.
-    lab.run(
-        "cp3",
-        "nft -f -",
-        input="table ip cut { chain out { type filter hook output priority 0; tcp dport 2380 drop; }; }",
-    )
+    # It never hears of its removal: it is cut off meanwhile, and gets no answer from its peers afterwards.
+    lab.run("cp3", "nft -f -", input=DEAF_TO_PEERS)
     lab.cut("cp3")
     members = json.loads(lab.etcdctl("cp1", "member", "list", "-w", "json"))["members"]
     identifier = next(member["ID"] for member in members if member["name"] == "cp3")

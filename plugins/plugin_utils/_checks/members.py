@@ -50,7 +50,10 @@ def unaccounted(situation: Situation, vouched: set[str]) -> Iterator[Finding]:
         fix += f". If it is off and will stay off, add {name} to lifeboat_powered_off."
         yield blocker("member_unaccounted", f"{name} is {kind}, and {state}.", fix, host.name if host else name)
     holds_kubernetes = (situation.present or situation.snapshot).get("cluster_uid")
-    if holds_kubernetes and not situation.cluster.api_hosts and not reported and not vouched:
+    # Vouching for a machine that only runs etcd says nothing about the API servers.
+    etcd_only = situation.aliases([name for member in situation.membership.members for name in member.names])
+    etcd_only -= {name for node in filter(is_control_plane, situation.nodes) for name in node_names(node)}
+    if holds_kubernetes and not situation.cluster.api_hosts and not reported and not vouched - etcd_only:
         message = "etcd holds a Kubernetes cluster, but none of its API servers is in the play to be fenced."
         yield blocker("member_unaccounted", message, "Add their hosts, or name them in lifeboat_powered_off.")
 

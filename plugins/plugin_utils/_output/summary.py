@@ -8,8 +8,11 @@ from ...module_utils._types import Json
 from ...module_utils._units import size_text
 from .._codes import AGENT_CODES, blockers
 from . import command
-from .text import finding_lines, plan_lines, printable
+from .findings import finding_lines
+from .plan import plan_lines
+from .text import printable
 
+_AFTERWARDS = ("revision_not_bumped", "node_gone", "node_new", "node_replaced", "member_left_out")
 _DONE = {
     "saved": "each file has a manifest beside it, and holds every Secret. Keep a copy off these hosts.",
     "verified": "the members agree, and every API server and kubelet that was found is up to date.",
@@ -90,6 +93,15 @@ def announcement(request: Json, decision: Json) -> str:
     )
 
 
+def _still_relevant(decision: Json, report: Json) -> list[Json]:
+    """A walk has shown its warnings with its plan. Only those that leave something to do are repeated."""
+    if not decision["apply"]:
+        return list(report["findings"])
+    if report["outcome"] == "failed":
+        return blockers(report["findings"])
+    return [each for each in report["findings"] if each not in decision["findings"] or each["code"] in _AFTERWARDS]
+
+
 def summary(request: Json, decision: Json, report: Json) -> str:
     lines = [""]
     if decision["plan"] and report["outcome"] in ("planned", "passed"):
@@ -97,9 +109,5 @@ def summary(request: Json, decision: Json, report: Json) -> str:
     for saved in report["saved"]:
         facts = f"revision {saved['revision']}, {saved['key_count']} keys, {size_text(saved['size'])}, verified"
         lines.append(printable(f"{saved['host']}:{saved['path']} ({facts})"))
-    # A failed walk has shown its warnings with its plan.
-    findings = (
-        blockers(report["findings"]) if decision["apply"] and report["outcome"] == "failed" else report["findings"]
-    )
-    lines += finding_lines(findings, with_info=request["runbook"] == "preflight")
+    lines += finding_lines(_still_relevant(decision, report), with_info=request["runbook"] == "preflight")
     return "\n".join([*lines, "", *_ending(request, decision, report), ""]).replace("\n\n\n", "\n\n")

@@ -89,12 +89,14 @@ def _how_to_fence(distribution: str) -> str:
 def _unfenced(situation: Situation, probes: dict[str, str]) -> Iterator[Finding]:
     cluster = situation.cluster
     current = {address for member in situation.membership.members for address in member.addresses}
+    kept = {url_address(url) for url in _walk_plan(situation).get("excused_urls", [])}
     fence = _how_to_fence(cluster.distribution)
     for entry in plans.unfenced(situation):
         running = [address for address in entry["addresses"] if probes.get(address) == "running"]
-        if current.intersection(entry["addresses"]):
-            continue  # An undo has made it a member again.
-        if running:
+        if (current | kept).intersection(entry["addresses"]):
+            message = "The undo has kept it as a member, and could not reach it."
+            yield warning("member_down", message, "When it is back, run lifeboat.kube.verify.", entry["name"])
+        elif running:
             yield {**still_running(entry["name"], running[0], "it was said to be off"), "fix": f"On it, run {fence}."}
         else:
             message = "It was off during the restore, and would start etcd with the old data."

@@ -84,8 +84,8 @@ def findings(situation: Situation, plan: Json) -> Iterator[Finding]:
     yield from members.health(situation)
     for entry in plan["unfenced"]:
         if set(entry["names"]) & situation.vouched:
-            message = "It is taken on your word to be off, and cannot be fenced. It keeps its old data."
-            yield warning("member_unfenced", message, "Keep it off until its etcd is disabled.", entry["name"])
+            message = "It is taken on your word to be off, and cannot be fenced. It keeps its data."
+            yield warning("member_unfenced", message, "Keep it off until this has finished.", entry["name"])
     for host in hosts_in(situation, plan["parts"], "member", "control_plane", "removed", "agent"):
         yield from hosts.writable(host, [host.storage["state_disk"]])
         yield from hosts.fence(host)

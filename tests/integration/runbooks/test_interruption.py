@@ -80,10 +80,11 @@ def test_a_new_plan_goes_on_without_a_host_that_died_and_undo_reaches_the_first_
     cluster.hosts["etcd2"].power_off()
     refused = operator.run("undo", powered_off="etcd2").expect("blocked", {"undo_no_quorum"})
     assert "safety.db" in refused.findings("blocker")[0]["fix"]
-    for name in ("etcd2", "etcd3"):
-        cluster.hosts[name].power_on()
-    operator.apply("undo").expect("undone")
-    assert [keys(cluster, host.name) for host in cluster.members] == [NOW] * 3
+    cluster.hosts["etcd3"].power_on()
+    undone = operator.apply("undo", powered_off="etcd2").expect("undone")
+    assert [keys(cluster, name) for name in ("etcd1", "etcd3")] == [NOW] * 2
+    # It is a member of the old cluster, so nobody must be told to disable it.
+    assert ("member_down" in undone.codes("warning"), "disable" in undone.output) == (True, False)
     assert status(cluster)["cluster_id"] == before
 
 

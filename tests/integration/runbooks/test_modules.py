@@ -1,13 +1,14 @@
 """The public modules, called from a playbook, and the etcd client against etcdctl."""
 
 import base64
+import hashlib
 import json
 import random
 from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.lifeboat.kube.plugins.module_utils._etcd import client, data_dir
+from ansible_collections.lifeboat.kube.plugins.module_utils._etcd import client, data_dir, grpc
 from ansible_collections.lifeboat.kube.plugins.module_utils._etcd.grpc import EtcdError
 
 from tests.support.runbooks import Operator
@@ -131,6 +132,7 @@ def test_the_client_agrees_with_etcdctl(start, monkeypatch, version, tls):
     credentials = {"ca": str(cluster.etcd_ca), "cert": str(cluster.etcd_cert), "key": str(cluster.etcd_key)}
     etcd = client.Etcd({"url": host.client_url, **credentials})
     monkeypatch.setattr(client, "_KEYS_PER_PAGE", 7)
+    monkeypatch.setattr(grpc, "_WINDOW", 1 << 17)
     for _ in range(100):
         key = rng.randbytes(1) + b"/key"
         etcd.delete(key) if rng.random() < 0.2 else etcd.put(key, rng.randbytes(rng.choice([0, 10, 40_000])))
@@ -143,5 +145,7 @@ def test_the_client_agrees_with_etcdctl(start, monkeypatch, version, tls):
     identity = {name: f"{listed['header'][name]:x}" for name in ("cluster_id", "member_id")}
     assert etcd.status().items() > identity.items()
     assert data_dir.identity(str(host.data_dir / "member/wal")) == identity
+    snapshot = b"".join(etcd.snapshot())
+    assert hashlib.sha256(snapshot[:-32]).digest() == snapshot[-32:]
     with pytest.raises(EtcdError, match="required revision is a future revision"):
         etcd.index(revision=10**9)

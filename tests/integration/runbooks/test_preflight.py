@@ -81,9 +81,10 @@ def test_a_key_is_proven_by_decrypting_and_not_by_its_name(start, provider):
 
 
 def test_api_servers_must_be_in_the_play_to_be_fenced(start):
-    cluster, operator = start(members=1, apiserver=True)
+    cluster, operator = start(members=2, apiserver=True)
     loopback.snapshot(cluster)
-    operator.run("restore", hosts="etcd1").expect("blocked", {"member_unaccounted"})
+    cluster.hosts["etcd2"].power_off()
+    operator.run("restore", hosts="etcd1", powered_off="etcd2").expect("blocked", {"member_unaccounted"})
 
 
 def test_the_tools_of_each_release(start):

@@ -8,7 +8,8 @@ from ansible_collections.lifeboat.kube.plugins.module_utils._etcd import index
 from ansible_collections.lifeboat.kube.plugins.module_utils._node import manifest
 from ansible_collections.lifeboat.kube.plugins.module_utils._walk import journal, receipts
 from ansible_collections.lifeboat.kube.plugins.module_utils._walk.workspace import Workspace
-from ansible_collections.lifeboat.kube.plugins.plugin_utils._output import page, report, text
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._output import page, report
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._output.plan import plan_lines
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -25,7 +26,7 @@ def test_a_journal_opens_whole_and_its_plan_can_be_shown_and_walked(folder):
     assert opened == json.loads((folder / "journal.json").read_text())
     plan = opened["operations"][0]["plan"]
     assert opened["aside"] == {plan["id"]: "original"}
-    assert next(text.plan_lines({"plan": plan, "resumed": True, "agents": [], "loss": None}, 0)).startswith(
+    assert next(plan_lines({"plan": plan, "resumed": True, "agents": [], "loss": None}, 0)).startswith(
         f"PLAN {plan['id']}"
     )
     assert ("fence", "cp3") in receipts.missing(plan, "set_aside", 1, [])

@@ -3,7 +3,8 @@ import shlex
 import pytest
 from ansible_collections.lifeboat.kube.plugins.plugin_utils import _codes, _options
 from ansible_collections.lifeboat.kube.plugins.plugin_utils._evidence import loss
-from ansible_collections.lifeboat.kube.plugins.plugin_utils._output import command, page, text
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._output import command, page
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._output.plan import plan_lines
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,8 @@ def test_a_large_loss_still_fits_one_screen_and_routine_churn_stays_out():
     }
     plan.update(supersedes=None, snapshot=None, undoes="restore-1")
     decision = {"plan": plan, "resumed": False, "loss": summary, "agents": [f"w{n}" for n in range(500)]}
-    lines = list(text.plan_lines(decision, 0))
+    lines = list(plan_lines(decision, 0))
+    assert any("3000 pods in ns0, ns1, ns10 and 297 more" in line for line in lines)
     assert len(lines) <= 30
     assert max(map(len, lines)) <= 120
 

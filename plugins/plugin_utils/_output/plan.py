@@ -1,0 +1,81 @@
+"""A plan as one screen of text."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...module_utils._types import Json
+from ...module_utils._units import duration_text, size_text, time_text
+from .loss import loss_lines
+from .text import HOSTS, rows, some
+
+_ACTIONS = {
+    "restore": {"member": "stop, set the data aside, restore the snapshot"},
+    "undo": {"member": "stop, set the data aside, put the old data back"},
+}
+_ROLES = {
+    "control_plane": "stop the control plane, and start it again afterwards",
+    "removed": "stop and disable for good; the data stays",
+    "agent": "enable again",
+    "untouched": "release the lock; nothing stops",
+}
+
+
+def _snapshot_rows(snapshot: Json, now: float) -> list[str]:
+    facts = f"revision {snapshot['revision']}, {snapshot['key_count']} keys, {size_text(snapshot['size'])}"
+    taken = (
+        f"taken {time_text(snapshot['created'])} ({duration_text(now - snapshot['created'])} ago), "
+        if snapshot["created"]
+        else ""
+    )
+    checked = "checksum and structure verified" if snapshot["has_checksum"] else "structure verified"
+    return [
+        f"{snapshot['host'] or 'controller'}:{snapshot['path']}",
+        f"{taken}{facts}",
+        f"sha256 {snapshot['sha256'][:16]}, {checked}",
+    ]
+
+
+def _host_rows(plan: Json, agents: list[str]) -> list[str]:
+    actions = {**_ROLES, **_ACTIONS.get(plan["runbook"], {})}
+    grouped = defaultdict(list)
+    for name, part in sorted(plan["parts"].items()):
+        stays = part.get("source", {}).get("kind") == "in_place"
+        grouped["stop, and start again on the old data" if stays else actions[part["role"]]].append(name)
+    if others := [name for name in agents if name not in plan["parts"]]:
+        grouped["restart the kubelet"] = others
+    return [f"{some(names, HOSTS + 1)}: {action}" for action, names in grouped.items()]
+
+
+def _purge_lines(plan: Json) -> Iterator[str]:
+    entries = [(name, entry) for name, part in sorted(plan["parts"].items()) for entry in part["delete"]]
+    yield from rows("Delete", [f"{name}:{entry['path']} ({size_text(entry['size'])})" for name, entry in entries])
+    total = size_text(sum(entry["size"] for _, entry in entries))
+    yield from rows("Undo", [f"None. This frees {total}, and no earlier restore can be undone afterwards."])
+
+
+def plan_lines(decision: Json, now: float) -> Iterator[str]:
+    plan = decision["plan"]
+    note = (
+        " (open: this resumes it)"
+        if decision["resumed"]
+        else f" (supersedes {plan['supersedes']})"
+        if plan["supersedes"]
+        else ""
+    )
+    yield f"PLAN {plan['id']}{note}"
+    yield from rows("Cluster", [f"{plan['cluster']} ({plan['distribution']})"])
+    if plan["runbook"] == "purge":
+        yield from _purge_lines(plan)
+        return
+    if plan["snapshot"]:
+        yield from rows("Snapshot", _snapshot_rows(plan["snapshot"], now))
+    else:
+        yield from rows("Undoes", [f"{plan['undoes']}, back to the data from just before it"])
+    yield from rows("Hosts", _host_rows(plan, decision["agents"]))
+    if decision["loss"]:
+        yield from loss_lines(decision["loss"])
+    if plan["outage"]:
+        yield from rows("Outage", ["etcd and the API stop until the data is in place. Running pods keep running."])
+        yield from rows("Undo", ["Today's data is kept: lifeboat.kube.undo brings it back until you purge it."])
