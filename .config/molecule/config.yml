@@ -9,9 +9,9 @@ ansible:
       ansible_playbook:
         - --inventory=${LIFEBOAT_INVENTORY}
   playbooks:
-    create: ../shared/create.yml
-    prepare: ../shared/prepare.yml
-    destroy: ../shared/destroy.yml
+    create: ../common/create.yml
+    prepare: ../common/prepare.yml
+    destroy: ../common/destroy.yml
 verifier:
   name: testinfra
   directory: .

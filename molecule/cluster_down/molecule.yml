@@ -2,4 +2,4 @@
 # A restore with every etcd stopped, other runtime tools, and a dead worker.
 ansible:
   playbooks:
-    converge: ../shared/preflight.yml
+    converge: ../common/preflight.yml

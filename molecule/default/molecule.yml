@@ -2,4 +2,4 @@
 # A restore after a bad change, then undo and purge.
 ansible:
   playbooks:
-    converge: ../shared/restore.yml
+    converge: ../common/restore.yml

@@ -2,4 +2,4 @@
 # A killed controller and a power cut, then the same command, twice.
 ansible:
   playbooks:
-    converge: ../shared/preflight.yml
+    converge: ../common/preflight.yml

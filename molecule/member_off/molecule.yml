@@ -2,4 +2,4 @@
 # A restore with a member powered off, which later comes back.
 ansible:
   playbooks:
-    converge: ../shared/preflight.yml
+    converge: ../common/preflight.yml

@@ -4,4 +4,4 @@ ansible:
   env:
     LIFEBOAT_TOPOLOGY: etcd
   playbooks:
-    converge: ../shared/restore.yml
+    converge: ../common/restore.yml

@@ -2,4 +2,4 @@
 # Refusals that change nothing.
 ansible:
   playbooks:
-    converge: ../shared/preflight.yml
+    converge: ../common/preflight.yml

@@ -15,7 +15,15 @@ from tests.lab.cache import cached, lab_dir
 from tests.lab.commands import execute, run
 from tests.lab.errors import Unavailable
 
-__all__ = ["ETCD_VERSIONS", "KUBERNETES_VERSION", "Unavailable", "etcd_bin", "kubernetes_bin", "oldest_python", "require"]
+__all__ = [
+    "ETCD_VERSIONS",
+    "KUBERNETES_VERSION",
+    "Unavailable",
+    "etcd_bin",
+    "kubernetes_bin",
+    "oldest_python",
+    "require",
+]
 
 ETCD_VERSIONS = {"3.4": "3.4.16", "3.5": "3.5.16"}
 KUBERNETES_VERSION = "1.34.3"
