@@ -12,7 +12,7 @@ from ..module_utils._types import Json
 from ..module_utils._units import size_text
 from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
-from ..plugin_utils._checks.hosts import first_line
+from ..plugin_utils._checks.hosts import last_line
 from ..plugin_utils._codes import is_accepted
 
 # The slowest disk or link that is waited for, in bytes a second.
@@ -96,7 +96,7 @@ class ActionModule(LifeboatAction):
                 transfer(source, destination)
         except (AnsibleError, OSError) as error:
             fix = "Check that the snapshot is still there, and that the login user can enter lifeboat_state_dir."
-            raise LifeboatError(f"The transfer failed: {first_line(error)}", fix) from None
+            raise LifeboatError(f"The transfer failed: {last_line(error)}", fix) from None
 
     def _export(self) -> Json:
         source = self.plan["snapshot"]["path"]

@@ -15,7 +15,7 @@ from ansible.utils.display import Display
 from ..module_utils._errors import LifeboatError
 from ..module_utils._types import Json
 from ._board import Board
-from ._checks.hosts import first_line
+from ._checks.hosts import last_line
 from ._output.text import printable
 from ._plain import plain
 
@@ -82,7 +82,7 @@ class LifeboatAction(ActionBase):
         if "answer" in result:
             return dict(plain(result["answer"]))
         # Its standard output is never shown: it may hold half an answer.
-        cause = first_line(result.get("module_stderr") or result.get("msg"))
+        cause = last_line(result.get("module_stderr") or result.get("msg"))
         fix = "Check that the host has Python 3.9 or later and free space, and that --become works."
         raise LifeboatError(f"Lifeboat could not run on this host: {cause}", fix, "host_unreadable")
 
@@ -99,7 +99,7 @@ class LifeboatAction(ActionBase):
         try:
             yield
         except AnsibleConnectionFailure as error:
-            raise LifeboatError(f"The host cannot be reached: {first_line(error)}", "Bring it back.") from None
+            raise LifeboatError(f"The host cannot be reached: {last_line(error)}", "Bring it back.") from None
 
     def follow_job(self, module: str, order: Json, stall: float) -> Json:
         """Call until a detached job has a result. It may take as long as it likes, provided that it gets on."""

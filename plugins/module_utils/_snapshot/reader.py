@@ -204,6 +204,6 @@ def _token_mismatch(path: str, hashes: list[str]) -> Finding:
     return blocker(
         "token_mismatch",
         f"The token does not open {path}. The SHA-256 of the right password starts with {' or '.join(hashes)}.",
-        "Set lifeboat_token to the server token that was in force when the snapshot was taken: "
+        "Give the server token that was in force when the snapshot was taken: "
         "the content of /var/lib/rancher/rke2/server/token or /var/lib/rancher/k3s/server/token at that time.",
     )

@@ -72,7 +72,7 @@ class Journal:
         if operation and operation["state"] == "superseded":
             raise LifeboatError(f"Plan {plan['id']} was superseded.", "Make a new plan.", "confirm_stale")
         if not operation:
-            inherited = self.operation(plan["inherits"])
+            before = self._generation_before(plan)
             for earlier in self.data["operations"]:
                 if earlier["state"] == "open":
                     earlier["state"] = "superseded"
@@ -80,13 +80,25 @@ class Journal:
                 "plan": plan,
                 "state": "open",
                 "verified": False,
-                "before": inherited["before"] if inherited else self.data["live"],
+                "before": before,
                 "steps": {},
             }
             self.data["operations"].append(operation)
         self.data.update(epoch=epoch, run=run, cluster=plan["cluster"])
         self.save()
         return operation
+
+    def _generation_before(self, plan: Json) -> str | None:
+        """The superseded walk may have gone on since the new plan looked at it, so this host decides for itself."""
+        inherited, superseded = self.operation(plan["inherits"]), self.operation(plan["supersedes"])
+        if superseded and not superseded["verified"] and "fence" in superseded["steps"]:
+            if not plan["outage"]:
+                message = f"{plan['supersedes']} has fenced this host meanwhile."
+                raise LifeboatError(message, "Make a new plan.", "locked")
+            if plan["snapshot"]:
+                inherited = superseded
+        generation: str | None = inherited["before"] if inherited else self.data["live"]
+        return generation
 
     def authorize(self, plan_id: str, epoch: int, run: str) -> Json:
         operation = self.operation(plan_id)

@@ -15,7 +15,7 @@ def on_host(finding: Finding, host: str, severity: str | None = None, fix: str |
     return {**finding, "host": host, "severity": severity or finding["severity"], "fix": fix or finding["fix"]}
 
 
-def first_line(text: object) -> str:
+def last_line(text: object) -> str:
     return (str(text).strip().splitlines() or ["no answer"])[-1][:200]
 
 
@@ -30,7 +30,7 @@ def unread(hosts: list[Host], harmless: set[str], *, placed: set[str] | None) ->
                 fix = "Narrow lifeboat_hosts to the cluster's hosts."
                 yield info("host_ignored", "It has no etcd, control plane or joined kubelet.", fix, host.name)
         elif "private" not in host.result:
-            message = f"It cannot be reached: {first_line(host.result.get('msg'))}"
+            message = f"It cannot be reached: {last_line(host.result.get('msg'))}"
             report = warning if placed is None or host.names & placed else blocker
             yield report("host_unreachable", message, f"Try `ansible {host.name} -m ping`.", host.name)
         else:

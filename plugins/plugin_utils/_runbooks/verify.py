@@ -154,7 +154,7 @@ def findings(situation: Situation, answers: dict[str, Json]) -> Iterator[Finding
     for name in orders(situation):
         answer = answers.get(name) or {}
         if "findings" not in answer:
-            message = f"It could not be verified: {hosts.first_line(answer.get('msg'))}"
+            message = f"It could not be verified: {hosts.last_line(answer.get('msg'))}"
             yield blocker("host_unreadable", message, "Check the host.", name)
         yield from (hosts.on_host(each, each["host"] or name) for each in answer.get("findings", []))
     yield from _missing_servers(situation)

@@ -16,6 +16,7 @@ PLAN = {
     "id": "restore-1",
     "cluster": "c",
     "inherits": None,
+    "supersedes": None,
     "parts": {"a": {"role": "member", "source": {"kind": "snapshot"}}},
     "steps": [
         {"name": "claim", "hosts": ["a"]},
@@ -64,6 +65,16 @@ def test_an_equal_or_older_epoch_is_refused(step):
     assert step("claim", run="second")["error"]["code"] == "locked"
     assert "result" in step("claim", epoch=2, run="second")
     assert step("set_aside", ALL_RECEIPTS)["error"]["code"] == "locked"
+
+
+def test_a_plan_made_just_before_another_runs_fence_neither_abandons_it_nor_loses_its_data(workspace):
+    journal = Journal(workspace)
+    journal.begin(journal.claim(PLAN, 1, "first"), "fence")
+    journal.move([], live=None, aside={"restore-1": "original"})
+    late = {**PLAN, "id": "late", "supersedes": "restore-1"}
+    with pytest.raises(LifeboatError, match="fenced this host meanwhile"):
+        journal.claim({**late, "outage": False, "snapshot": None}, 2, "second")
+    assert journal.claim({**late, "outage": True, "snapshot": {"path": "x"}}, 2, "second")["before"] == "original"
 
 
 @pytest.mark.parametrize("renames_before_the_crash", [0, 1, 2])
