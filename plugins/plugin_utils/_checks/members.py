@@ -135,9 +135,9 @@ def planned_members(members: list[Json], hosts: list[Host]) -> Iterator[Finding]
 
 def health(situation: Situation) -> Iterator[Finding]:
     membership = situation.membership
-    if rivals := membership.rivals:
+    if rivals := [host for host in membership.rivals if host.name not in situation.options["removed"]]:
         message = f"{', '.join(host.name for host in rivals)} shares the CA, but serves as a separate etcd cluster."
-        fix = "If it is another cluster, narrow lifeboat_hosts. To unite them by a restore, accept this."
+        fix = "Narrow lifeboat_hosts, or name it in lifeboat_removed. To unite them by a restore, accept this."
         yield blocker("cluster_split", message, fix)
     if not membership.has_quorum:
         yield warning("quorum_lost", "etcd has no quorum, and takes no writes.", "Start its members, or restore.")

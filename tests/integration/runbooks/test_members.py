@@ -77,7 +77,8 @@ def test_a_former_member_that_only_the_snapshot_knows_is_probed(start):
     former.systemctl("start", "etcd")
     operator.run("preflight").expect("blocked", {"member_running"})
     operator.inventory = cluster.inventory
-    operator.run("preflight").expect("blocked", {"member_running"})
+    operator.run("preflight").expect("blocked", {"cluster_split", "force_new_cluster"})
+    operator.run("preflight", removed="etcd3").expect("passed")
 
 
 def test_members_that_were_each_restored_alone_are_united(start):
@@ -88,7 +89,7 @@ def test_members_that_were_each_restored_alone_are_united(start):
         loopback.restore_by_hand(cluster, host, snapshot, alone=True)
     for host in cluster.members:
         host.systemctl("start", "etcd")
-    assert member_names(cluster, "etcd2") == ["default"]
+    assert member_names(cluster, "etcd2") == ["etcd2"]
     operator.run("restore").expect("blocked", {"cluster_split"})
     operator.apply("restore", accept="cluster_split").expect("restored")
     assert (member_names(cluster), keys(cluster, "etcd2")) == (["etcd1", "etcd2"], THEN)
