@@ -12,6 +12,7 @@ from .._types import Json
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 # What `services` returns for this file alone.
 RAW_KEYS = ("flags", "environment", "mounts", "folder")
+DEFAULT_PEER_URL = "http://localhost:2380"
 _DEFAULT_QUOTA = 2 << 30
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -96,7 +97,7 @@ def etcd_settings(service: Json, client_overrides: Json) -> Json:
         "data_dir": data_dir,
         "wal_dir": "" if wal_dir == default_wal_dir(data_dir) else wal_dir,
         "user": service["user"],
-        "peer_urls": settings.urls("initial-advertise-peer-urls", "http://localhost:2380"),
+        "peer_urls": settings.urls("initial-advertise-peer-urls", DEFAULT_PEER_URL),
         "client_urls": settings.urls("advertise-client-urls"),
         "initial_peer_urls": [
             entry.partition("=")[2] for entry in settings.get("initial-cluster").split(",") if "://" in entry

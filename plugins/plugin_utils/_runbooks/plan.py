@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 
-from ...module_utils._host.addresses import is_loopback, split_address, url_address
+from ...module_utils._distributions.settings import DEFAULT_PEER_URL
+from ...module_utils._host.addresses import url_address
 from ...module_utils._types import Json
 from .._checks import nodes
 from .._evidence.host import Host
@@ -26,7 +27,7 @@ def part(host: Host, role: str, **details: object) -> Json:
 def member_entry(host: Host, known: Member | None) -> Json:
     """The configured peer URL wins, as the address may have changed. etcd's default only means that none is set."""
     urls = host.etcd["peer_urls"]
-    if known and all(is_loopback(split_address(url)[0]) for url in urls):
+    if known and urls == [DEFAULT_PEER_URL]:
         urls = known.peer_urls
     return {"name": host.etcd["name"], "peer_urls": urls, "host": host.name}
 
