@@ -1,6 +1,7 @@
 """Members that are off, removed, new or hidden."""
 
 import json
+import shutil
 
 from tests.lab.commands import wait_for
 from tests.support import loopback
@@ -73,11 +74,13 @@ def test_a_former_member_that_only_the_snapshot_knows_is_probed(start):
 
     operator.inventory = without(cluster, "etcd3")
     assert "member_former" in operator.run("preflight").expect("passed").codes("info")
-    loopback.set_etcd_variable(former, "ETCD_FORCE_NEW_CLUSTER", "true")
+    shutil.rmtree(former.data_dir / "member")
+    loopback.set_etcd_variable(former, "ETCD_INITIAL_CLUSTER", f"etcd3={former.peer_url}")
     former.systemctl("start", "etcd")
+    cluster.wait_healthy()
     operator.run("preflight").expect("blocked", {"member_running"})
     operator.inventory = cluster.inventory
-    operator.run("preflight").expect("blocked", {"cluster_split", "force_new_cluster"})
+    operator.run("preflight").expect("blocked", {"cluster_split"})
     operator.run("preflight", removed="etcd3").expect("passed")
 
 
