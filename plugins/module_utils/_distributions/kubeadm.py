@@ -104,11 +104,8 @@ class Kubeadm(Upstream):
 
     def _running_roots(self) -> list[str]:
         # A container that merely copies etcd's command line must not supply a program that root runs.
-        return [
-            f"/proc/{pid}/root"
-            for pid in StaticPod(self.etcd_service).pids()
-            if any(processes.same_file(f"/proc/{pid}/root{a}", b) for a, b in self.etcd_service["own_mounts"])
-        ]
+        pod = StaticPod(self.etcd_service)
+        return [f"/proc/{pid}/root" for pid in pod.pids() if pod.is_its_container(pid)]
 
     def _ctr_has_image(self) -> bool:
         with contextlib.suppress(LifeboatError):

@@ -59,9 +59,15 @@ class StaticPod:
             return False
         if processes.command_digest(processes.command_line(pid)) == self._service["command_digest"]:
             return True
-        return any(
-            processes.same_file(f"/proc/{pid}/root{inside}", outside) for inside, outside in self._service["own_mounts"]
-        )
+        return self.is_its_container(pid)
+
+    def is_its_container(self, pid: int) -> bool:
+        """Whether the process runs as the pod's user, in a root of its own that has the pod's volumes."""
+        root = f"/proc/{pid}/root"
+        # A process outside any container sees every volume too.
+        if processes.same_file(root, "/") or str(processes.owner(pid)) not in ("0", self._service["user"]):
+            return False
+        return any(processes.same_file(root + inside, outside) for inside, outside in self._service["own_mounts"])
 
     def running(self) -> bool:
         return bool(self.pids())

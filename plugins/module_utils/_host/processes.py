@@ -41,6 +41,13 @@ def same_file(first: str, second: str) -> bool:
         return False
 
 
+def owner(pid: int) -> int | None:
+    try:
+        return os.stat(f"/proc/{pid}").st_uid
+    except OSError:
+        return None
+
+
 def on_host_network(pid: int) -> bool:
     return same_file(f"/proc/{pid}/ns/net", "/proc/self/ns/net")
 
