@@ -20,6 +20,7 @@ __all__ = [
     "KUBERNETES_VERSION",
     "Unavailable",
     "etcd_bin",
+    "from_conda_forge",
     "kubernetes_bin",
     "oldest_python",
     "require",
@@ -36,19 +37,19 @@ def etcd_bin(version: str) -> Path:
     if version not in ETCD_VERSIONS:
         raise ValueError(f"the lab has etcd {' and '.join(ETCD_VERSIONS)}, not {version!r}")
     if version == "3.4":
-        return _from_conda_forge("etcd-3.4", [f"etcd=={ETCD_VERSIONS[version]}"])
+        return from_conda_forge("etcd-3.4", [f"etcd=={ETCD_VERSIONS[version]}"])
     return cached("etcd-3.5", [debian.SUITE, ETCD_VERSIONS[version], platform.machine()], _unpack_debian_etcd) / "bin"
 
 
 def kubernetes_bin() -> Path:
     """A folder with kube-apiserver, kubectl, kubeadm, kubelet and the other servers."""
     specs = [f"kubernetes-{part}=={KUBERNETES_VERSION}" for part in ("server", "node", "client")]
-    return _from_conda_forge("kubernetes", specs)
+    return from_conda_forge("kubernetes", specs)
 
 
 def oldest_python() -> Path:
     """The oldest Python that hosts may have."""
-    return _from_conda_forge("python-3.9", ["python=3.9"]) / "python3.9"
+    return from_conda_forge("python-3.9", ["python=3.9"]) / "python3.9"
 
 
 def require(provider: Callable[..., T], *args: Any, **kwargs: Any) -> T:
@@ -62,7 +63,7 @@ def require(provider: Callable[..., T], *args: Any, **kwargs: Any) -> T:
         raise outcome(str(error)) from None
 
 
-def _from_conda_forge(name: str, specs: list[str]) -> Path:
+def from_conda_forge(name: str, specs: list[str]) -> Path:
     def install(prefix: Path) -> None:
         # In a process of its own, so that rattler's threads do not linger in one that forks.
         script = Path(__file__).with_name("conda_install.py")
