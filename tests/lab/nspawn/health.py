@@ -11,7 +11,7 @@ from typing import Any
 from tests.lab.commands import wait_for
 from tests.lab.errors import LabError
 from tests.lab.nspawn.site import Site
-from tests.lab.nspawn.topologies import CONTROL_PLANE, Host
+from tests.lab.nspawn.topologies import Host, SupervisedTopology
 
 # A container can vanish between the two commands.
 _RUNNING = """set -eo pipefail
@@ -35,18 +35,21 @@ def api_is_ready(site: Site, host: Host) -> bool:
 def wait_until_ready(site: Site, since: float, timeout: float = 300) -> None:
     """Wait until every member and API server serves, and every kubelet and leader has reported after `since`."""
     topology = site.topology
-    planes = topology.with_role(CONTROL_PLANE)
+    planes = topology.planes
+    # The stand-in has no scheduler and no kube-proxy.
+    supervised = isinstance(topology, SupervisedTopology)
+    leaders = {"kube-controller-manager", *(() if supervised else ("kube-scheduler",))}
 
     def wait(what: str, probe: Callable[..., object], *args: object) -> None:
-        wait_for(what, partial(probe, site, *args), timeout, interval=1)
+        wait_for(what, partial(probe, site, *args), timeout, interval=0.5 if supervised else 1)
 
     for host in topology.members:
         wait(f"etcd on {host.name}", _etcd_is_healthy, host)
     for host in planes:
         wait(f"the API server on {host.name}", api_is_ready, host)
     wait("the kubelets", _nodes_report, planes[0], since)
-    wait("the leases", _leases_renew, planes[0], since)
-    for host in topology.nodes:
+    wait("the leases", _leases_renew, planes[0], since, leaders)
+    for host in () if supervised else topology.nodes:
         wait(f"kube-proxy on {host.name}", _runs_proxy, host)
 
 
@@ -84,7 +87,7 @@ def _nodes_report(site: Site, host: Host, since: float) -> bool:
     return _expect({node.name for node in site.topology.nodes}, ready)
 
 
-def _leases_renew(site: Site, host: Host, since: float) -> bool:
+def _leases_renew(site: Site, host: Host, since: float, leaders: set[str]) -> bool:
     leases = _items(site, host, "/apis/coordination.k8s.io/v1/leases")
     renewed = {lease["metadata"]["name"] for lease in leases if _after(lease["spec"].get("renewTime"), since)}
-    return _expect({"kube-controller-manager", "kube-scheduler", *(node.name for node in site.topology.nodes)}, renewed)
+    return _expect({*leaders, *(node.name for node in site.topology.nodes)}, renewed)

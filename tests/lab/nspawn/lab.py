@@ -11,21 +11,36 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 from tests.lab import tools
 from tests.lab.cache import cached, lab_dir, locked
 from tests.lab.commands import each, run
 from tests.lab.errors import LabError
 from tests.lab.files import TEMPLATES, write
-from tests.lab.nspawn import base, cgroups, disks, etcd_service, health, images, kubeadm
+from tests.lab.nspawn import base, cgroups, disks, etcd_service, health, images, kubeadm, supervised
 from tests.lab.nspawn.machine import Machine
 from tests.lab.nspawn.site import Site
-from tests.lab.nspawn.topologies import CONTROL_PLANE, ETCD, TOPOLOGIES, WORKER
+from tests.lab.nspawn.topologies import (
+    AGENT,
+    CONTROL_PLANE,
+    ETCD,
+    GATEWAY,
+    SERVER,
+    TOPOLOGIES,
+    WORKER,
+    SupervisedTopology,
+)
 
 log = logging.getLogger("lab")
 
-# In order. Each has write_files(site) for before the first boot and install(site) for after it.
-_INSTALLERS = (etcd_service, kubeadm)
+
+def _installers(site: Site) -> tuple[ModuleType, ...]:
+    """In order. Each has write_files(site) for before the first boot and install(site) for after it.
+
+    The last also has release_leaders(site).
+    """
+    return (supervised,) if isinstance(site.topology, SupervisedTopology) else (etcd_service, kubeadm)
 
 
 @dataclasses.dataclass
@@ -43,6 +58,8 @@ class Lab:
     """The one lab of $LIFEBOAT_LAB_DIR. It outlives this object and this process: only `down` ends it."""
 
     pause_image = images.PAUSE
+    # Where the hosts reach a command that was started with `in_network`.
+    gateway = GATEWAY
 
     def __init__(self) -> None:
         self._state = lab_dir() / "state"
@@ -93,7 +110,7 @@ class Lab:
         site = self._site
         if host:
             return site.kubectl_command(site.host(host))
-        planes = [plane for plane in site.topology.with_role(CONTROL_PLANE) if self._machine(plane.name).is_on]
+        planes = [plane for plane in site.topology.planes if self._machine(plane.name).is_on]
         if not planes:
             raise LabError("every control plane is powered off")
         return site.kubectl_command(next((plane for plane in planes if health.api_is_ready(site, plane)), planes[0]))
@@ -101,6 +118,16 @@ class Lab:
     def etcdctl(self, host: str, *args: object, check: bool = True, input: str | bytes | None = None) -> str:
         """Ask the member on `host` from outside it. Paths among `args` are this machine's."""
         return self._site.etcdctl(self._site.host(host), *args, check=check, input=input)
+
+    def refresh_credentials(self, host: str) -> None:
+        """RKE2 and K3s: make `kubectl` and `etcdctl` use the CAs that the server `host` has now."""
+        if not isinstance(self._site.topology, SupervisedTopology):
+            raise LabError("only the rke2 and k3s topologies can change their CAs")
+        supervised.fetch_credentials(self._site, self._site.host(host))
+
+    def in_network(self) -> list[str]:
+        """What to put before a command of this machine to run it on the hosts' network. A reset replaces that."""
+        return self._site.network.enter
 
     def running_containers(self, host: str) -> list[str]:
         """The pod's name for each container that runs, according to containerd and not to the API."""
@@ -179,13 +206,13 @@ class Lab:
         site, started = self._site, time.time()
         log.info("installing the %s cluster, which later runs reuse", site.topology.name)
         disks.create(site)
-        for installer in _INSTALLERS:
+        for installer in _installers(site):
             installer.write_files(site)
         self._boot()
-        for installer in _INSTALLERS:
+        for installer in _installers(site):
             installer.install(site)
         health.wait_until_ready(site, since=started)
-        kubeadm.release_leaders(site)
+        _installers(site)[-1].release_leaders(site)
         each(Machine.power_off, self._machines())
         site.disks.replace(target)
 
@@ -205,6 +232,9 @@ def _prepare(site: Site) -> _Record:
     log.info("preparing the root filesystem and the images")
     base.prepare_machine()
     root = base.root_filesystem()
+    if isinstance(site.topology, SupervisedTopology):
+        layers = [*supervised.layers(), str(root)]
+        return _Record(site.topology.name, plan, {SERVER: layers, AGENT: layers}, str(images.archives(root)))
     node_programs = [tools.kubernetes_bin() / name for name in ("kubeadm", "kubectl", "kubelet")]
     node = [str(base.program_layer("node", node_programs)), str(root)]
     etcd = [str(base.program_layer("etcd", sorted(tools.etcd_bin("3.5").iterdir()))), str(root)]
@@ -214,9 +244,11 @@ def _prepare(site: Site) -> _Record:
 
 
 def _disks_recipe(site: Site, record: _Record) -> object:
-    modules = [Path(str(module.__file__)) for module in (disks, *_INSTALLERS)]
+    modules = [Path(str(module.__file__)) for module in (disks, *_installers(site))]
     shared = [TEMPLATES.parent / name for name in ("kubespray.py", "pki.py", "files.py")]
     templates = sorted([*TEMPLATES.glob("*.*"), *TEMPLATES.glob("nspawn/*")])
+    if isinstance(site.topology, SupervisedTopology):
+        templates += sorted(TEMPLATES.glob("supervisor/*"))
     # An overlay's upper layer fits only the very lower layers that it was made on, not rebuilt ones.
     layers = {path: Path(path).stat().st_mtime_ns for paths in record.layers.values() for path in paths}
     sources = [path.read_text() for path in (*modules, *shared, *templates)]

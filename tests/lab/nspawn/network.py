@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.lab.commands import run
 from tests.lab.files import render
-from tests.lab.nspawn.topologies import SUBNET, Host
+from tests.lab.nspawn.topologies import GATEWAY, Host
 
 _NAMESPACES = Path("/run/netns")
 _SERVICE_SUBNET = "10.96.0.0/12"
@@ -31,7 +31,7 @@ class Network:
             self._name,
             "link set lo up",
             "link add br0 address 02:00:00:00:00:01 type bridge",
-            f"address add {SUBNET}.1/24 dev br0",
+            f"address add {GATEWAY}/24 dev br0",
             "link set br0 up",
         )
         run(*self.enter, "nft", "-f", "-", input=render("nspawn/partition.nft"))

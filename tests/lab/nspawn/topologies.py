@@ -5,11 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 SUBNET = "10.77.0"
+GATEWAY = f"{SUBNET}.1"  # The bridge's own address. It routes nothing.
 
 # A role is also an inventory group.
 CONTROL_PLANE = "control_plane"
 WORKER = "workers"
 ETCD = "etcd"  # As a service of its own. Without such hosts, kubeadm stacks etcd on the control planes.
+SERVER = "servers"
+AGENT = "agents"
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Host:
 
     @property
     def is_node(self) -> bool:
-        return self.role in (CONTROL_PLANE, WORKER)
+        return self.role in (CONTROL_PLANE, WORKER, SERVER, AGENT)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,40 @@ class Topology:
     @property
     def members(self) -> list[Host]:
         return self.with_role(ETCD) or self.with_role(CONTROL_PLANE)
+
+    @property
+    def planes(self) -> list[Host]:
+        """The hosts with an API server."""
+        return self.with_role(CONTROL_PLANE)
+
+
+@dataclass(frozen=True)
+class SupervisedHost(Host):
+    switches: tuple[str, ...] = ()  # Boolean settings that are on.
+    prefix: str = "/usr/local"
+
+
+@dataclass(frozen=True)
+class SupervisedTopology(Topology):
+    """RKE2 or K3s. The first host starts the cluster, and the others name it as their server."""
+
+    product: str = "rke2"
+    data_dir: str = "/var/lib/rancher/rke2"
+
+    @property
+    def members(self) -> list[Host]:
+        return self._servers_without("disable-etcd")
+
+    @property
+    def planes(self) -> list[Host]:
+        return self._servers_without("disable-apiserver")
+
+    def _servers_without(self, switch: str) -> list[Host]:
+        servers = self.with_role(SERVER)
+        return [host for host in servers if isinstance(host, SupervisedHost) and switch not in host.switches]
+
+
+_ETCD_ONLY = ("disable-apiserver", "disable-controller-manager", "disable-scheduler", "secrets-encryption")
 
 
 TOPOLOGIES = {
@@ -74,6 +111,28 @@ TOPOLOGIES = {
                 Host("etcd3", 33, ETCD),
                 Host("cp1", 11, CONTROL_PLANE),
             ),
+        ),
+        SupervisedTopology(
+            "rke2",
+            (
+                SupervisedHost("s1", 41, SERVER),
+                SupervisedHost("s2", 42, SERVER),
+                SupervisedHost("s3", 43, SERVER, prefix="/opt/rke2"),
+                SupervisedHost("a1", 51, AGENT),
+            ),
+            ansible_user="ansible",
+            data_dir="/srv/rke2",
+        ),
+        SupervisedTopology(
+            "k3s",
+            (
+                SupervisedHost("e1", 61, SERVER, switches=_ETCD_ONLY),
+                SupervisedHost("e2", 62, SERVER, switches=_ETCD_ONLY),
+                SupervisedHost("c1", 63, SERVER, switches=("disable-etcd", "secrets-encryption")),
+                SupervisedHost("a1", 51, AGENT),
+            ),
+            product="k3s",
+            data_dir="/var/lib/rancher/k3s",
         ),
     )
 }
