@@ -2,18 +2,43 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import functools
 import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 _DEADLINE = 900
+_SPEEDUPS = Path(__file__).resolve().with_name("speedups")
+
+
+@functools.cache
+def _cache():
+    """One for each test process, so that nothing piles up. Filling it takes a few seconds."""
+    folder = tempfile.mkdtemp(prefix="lifeboat-bytecode-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _speedups():
+    """Only for tests: the demo runs Ansible as it comes."""
+    if "pytest" not in sys.modules or os.environ.get("LIFEBOAT_NO_SPEEDUPS"):
+        return {}
+    folders = [str(_SPEEDUPS), os.environ.get("PYTHONPATH")]
+    return {
+        "PYTHONPATH": os.pathsep.join(filter(None, folders)),
+        "LIFEBOAT_BYTECODE_DIR": _cache(),
+        "ANSIBLE_CONFIG": str(_SPEEDUPS / "ansible.cfg"),
+    }
 
 
 @dataclass
@@ -64,6 +89,7 @@ class Operator:
             "ANSIBLE_NOCOLOR": "1",
             "PYTHONUNBUFFERED": "1",
             "PYTHONWARNINGS": "ignore:DSA is deprecated",
+            **_speedups(),
             **(environment or {}),
         }
 

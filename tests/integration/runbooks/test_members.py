@@ -16,14 +16,14 @@ def without(cluster, name):
 
 
 def test_no_trick_gets_a_restore_past_a_member_that_is_not_fenced(start):
-    cluster, operator = start()
+    cluster, operator = start(members=2)
     broken(cluster)
     command = operator.run("restore").printed_command
     before = fingerprint(cluster)
 
-    limited = operator.type([*command, "--limit", "etcd1,etcd2"])
+    limited = operator.type([*command, "--limit", "etcd1"])
     limited.expect("blocked", {"member_unaccounted", "confirm_stale"})
-    operator.run("restore", "--limit", "etcd1,etcd2", powered_off="etcd3").expect("blocked", {"member_running"})
+    operator.run("restore", "--limit", "etcd1", powered_off="etcd2").expect("blocked", {"member_running"})
     operator.run("restore", accept="member_unaccounted").expect("blocked", {"variable_invalid"})
     operator.run("restore", confirm="").expect("blocked", {"confirm_stale"})
     for task in ("Apply the plan", "Step 5, set the old data aside"):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import json
+import marshal
 import os
 import select
 import signal
@@ -27,14 +27,14 @@ def _converse(services: Services, connection: socket.socket) -> Iterator[None]:
     with connection:
         reply = Reply()
         try:
-            with connection.makefile() as request:
-                argv = json.loads(request.readline())
+            with connection.makefile("rb") as request:
+                argv = marshal.load(request)
             yield from perform(services, argv, reply)
-        except (OSError, ValueError, KeyError) as error:
+        except (OSError, EOFError, ValueError, KeyError) as error:
             reply.fail(f"The systemd stand-in cannot do this: {error!r}")
         # As with systemd, a job goes on when the systemctl that asked for it has been killed.
         with contextlib.suppress(OSError):
-            connection.sendall(json.dumps(dataclasses.asdict(reply)).encode() + b"\n")
+            connection.sendall(marshal.dumps(dataclasses.asdict(reply)))
 
 
 def _serve(services: Services, listener: socket.socket) -> None:
