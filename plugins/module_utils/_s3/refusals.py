@@ -124,7 +124,7 @@ def explain(answer: Answer, route: Route, *, action: str, permission: str, regio
         return refusal("s3_settings_invalid", fix, "Lifeboat follows no redirect.")
     if answer.wants_tls:
         return refusal("s3_tls", "Start endpoint_url with https://, or unset insecure.", "It expects TLS.")
-    if answer.status in (401, 403):
+    if answer.status in (401, 403) or answer.name == "AccessDenied":
         if not signed:
             return refusal("s3_denied", "Set access_key and secret_key, or instance_profile.", "No keys were given.")
         also = "" if answer.name else f" The answer may not be S3's own. {route.fix}"
