@@ -21,6 +21,7 @@ _LIBRARIES = ("python3-yaml", "python3-cryptography", "python3-cffi-backend", "p
 # K3s has no process called etcd or kubelet.
 _EMBEDDED = {
     "etcd": "embedded-store",
+    "etcdctl": "embedded-client",
     "kube-apiserver": "embedded-api",
     "kube-controller-manager": "embedded-controllers",
     "kubelet": "embedded-node",
@@ -30,7 +31,7 @@ _EMBEDDED = {
 def layers() -> list[str]:
     """The stand-in, and what it runs on. Neither is on a host's PATH or on its Python's."""
     programs = [tools.etcd_bin("3.5") / name for name in ("etcd", "etcdctl", "etcdutl")]
-    programs += [tools.kubernetes_bin() / name for name in ("kubectl", *_EMBEDDED) if name != "etcd"]
+    programs += [tools.kubernetes_bin() / name for name in ("kubectl", *_EMBEDDED) if name.startswith("kube")]
     sources = {path.name: path.read_text() for path in _SOURCE.glob("*.py")}
 
     def build_tools(folder: Path) -> None:

@@ -15,7 +15,8 @@ class Store:
     def __init__(self, node: Node, endpoints: Sequence[str] = ("https://127.0.0.1:2379",)) -> None:
         tls = node.tls / "etcd"
         self._command = [
-            str(PROGRAMS / "etcdctl"),
+            # Upstream runs no such program, so it must neither outlive the supervisor nor be named like etcd.
+            *("/usr/bin/setpriv", "--pdeathsig=KILL", str(PROGRAMS / "embedded-client")),
             f"--endpoints={','.join(endpoints)}",
             f"--cacert={tls}/server-ca.crt",
             f"--cert={tls}/client.crt",
