@@ -18,7 +18,7 @@ class ActionModule(LifeboatAction):
         Board(request["run"]).put("decision", decision)
         if decision["apply"]:
             Display().display(announcement(request, decision))
-        plan = decision["plan"] or {"servers": [], "outage": False, "snapshot": None}
+        plan = decision["plan"] or {"servers": [], "outage": False, "snapshot": None, "steps": []}
         source = (plan["snapshot"] or {}).get("host")
         return {
             "changed": False,
@@ -26,5 +26,7 @@ class ActionModule(LifeboatAction):
             "outage": plan["outage"],
             "usable": decision["usable"],
             "walkers": [*plan["servers"], *filter(None, [source])],
+            "steps": [step["name"] for step in plan["steps"]],
+            "windows": decision.get("windows", []),
             "savers": list(decision["saves"]),
         }

@@ -11,6 +11,7 @@ from typing import Any
 from ansible import constants, context
 from ansible.parsing.splitter import parse_kv
 
+from ..module_utils._errors import LifeboatError
 from ..module_utils._findings import Finding, blocker
 from ..module_utils._host import files
 from ..module_utils._types import Json
@@ -19,6 +20,7 @@ from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._evidence.selection import name_on_hosts
 from ..plugin_utils._output import command
 from ..plugin_utils._plain import plain
+from ..plugin_utils._secrets import READERS
 
 _DEFAULTS = {
     "inventory": "DEFAULT_HOST_LIST",
@@ -45,7 +47,7 @@ class ActionModule(LifeboatAction):
             "hosts": {name: plain(variables.get("ansible_host", name)) for name, variables in hosts.items()},
             "options": options,
             "snapshot_on_hosts": name_on_hosts(options["snapshot"]),
-            "findings": findings + self._misplaced_pattern(hosts),
+            "findings": findings + self._misplaced_pattern(hosts) + self._secret_findings(hosts),
             "command": command.describe(context.CLIARGS, defaults, self._inline_variables()),
             "working_dir": os.getcwd(),
             "controller_disk": files.disk(constants.DEFAULT_LOCAL_TMP),
@@ -74,6 +76,16 @@ class ActionModule(LifeboatAction):
             return []
         message = f"{name} is set in the inventory, where Ansible ignores it when it picks the hosts."
         return [blocker("variable_invalid", message, f"Remove it there, and pass -e {name}=PATTERN.")]
+
+    def _secret_findings(self, hosts: Json) -> list[Finding]:
+        found = []
+        for name, read in READERS.items():
+            for value in [self.variable(name), *(plain(each[name]) for each in hosts.values() if name in each)]:
+                try:
+                    read(value)
+                except LifeboatError as error:
+                    found.append(blocker(error.code, error.message, error.fix))
+        return found
 
     def _inline_variables(self) -> Json:
         inline: Json = {}

@@ -8,6 +8,7 @@ from ..module_utils._errors import LifeboatError, failure
 from ..module_utils._types import Json
 from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
+from ..plugin_utils._secrets import Secrets
 
 
 class ActionModule(LifeboatAction):
@@ -17,6 +18,7 @@ class ActionModule(LifeboatAction):
         request, started = arguments["request"], time.time()
         board, timeout = Board(request["run"]), request["options"]["timeout"]
         order = {**board.get("decision")["saves"][self.host], "layout": arguments["layout"], "run": request["run"]}
+        order["s3"] = Secrets(board).of(order["s3_of"])["s3"] if order["s3_of"] else None
         try:
             saved = self.follow_job("_save", {**order, "timeout": timeout}, timeout + 120)
         except LifeboatError as error:

@@ -7,6 +7,7 @@ import time
 
 from ansible.errors import AnsibleError
 
+from ..module_utils._distributions.rke2_k3s import tokens
 from ..module_utils._errors import LifeboatError, failure
 from ..module_utils._types import Json
 from ..module_utils._units import size_text
@@ -14,9 +15,13 @@ from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
 from ..plugin_utils._checks.hosts import last_line
 from ..plugin_utils._codes import is_accepted
+from ..plugin_utils._evidence import election
+from ..plugin_utils._secrets import Secrets
 
 # The slowest disk or link that is waited for, in bytes a second.
 _SLOWEST = 1e6
+# A Windows kubelet that fails does so within seconds of its start.
+_STEADY = 15
 
 
 class ActionModule(LifeboatAction):
@@ -29,10 +34,16 @@ class ActionModule(LifeboatAction):
         self.plan = self.decision["plan"]
         # Within a step every host goes on, so that a fence is as complete as it can be.
         halted = self.board.halted(before=step)
-        if halted or not self.decision["apply"] or self.host not in self._hosts(step):
+        # Each server that joins must wait for the one before it.
+        halted = halted or (step == "join" and self.board.halted(before=""))
+        if halted or not self.decision["apply"]:
             return {"skipped": True, "halted": halted}
         started = time.time()
         try:
+            self.settled = {} if step == "elect" else election.settled(self.board.steps())
+            self.plan = {**self.plan, **self.settled}
+            if self.host not in self._hosts(step) or (step == "agents" and self.on_windows != arguments["windows"]):
+                return {"skipped": True, "halted": False}
             result = self._export() if step == "export" else self._step(step, arguments.get("inputs") or {})
         except LifeboatError as error:
             return self.record_step(self.board, step, started, None, failure(error))
@@ -64,6 +75,9 @@ class ActionModule(LifeboatAction):
             self._receive()
         if step == "safety":
             inputs["optional"] = is_accepted("safety_snapshot_failed", self.host, self.request["options"]["accept"])
+        inputs.update(self._secret_inputs(step), settled=self.settled)
+        if self.on_windows:
+            return self._restart_windows(inputs)
         stamp = {"plan": self.plan["id"], "epoch": self.decision["epoch"]}
         done = [entry for entry in self.board.steps() if not entry["error"] and entry["step"] != "agents"]
         order = {
@@ -77,7 +91,34 @@ class ActionModule(LifeboatAction):
             "inputs": inputs,
             "timeout": self.request["options"]["timeout"],
         }
-        return self.follow_job("_step", order, self._allowance)
+        result = self.follow_job("_step", order, self._allowance)
+        if credentials := result.pop("credentials", None):
+            self.board.put("credentials", credentials, self.host)
+        return result
+
+    def _secret_inputs(self, step: str) -> Json:
+        secrets = Secrets(self.board)
+        if step in ("stage", "equip") and self.plan.get("token_hashes"):
+            return {"token": secrets.token_for(self.plan["token_hashes"], list(self.request["hosts"]))}
+        if step not in ("rejoin", "attach", "join", "agents") or not self.layout["supervisor"]:
+            return {}
+        cluster = self.board.get("credentials")
+        if cluster and self.layout["supervisor"]["role"] == "agent":
+            cluster = tokens.for_agent(cluster, secrets.of(self.host).get("token"))
+        return {"own_token": secrets.of(self.host).get("token"), "cluster": cluster}
+
+    def _restart_windows(self, inputs: Json) -> Json:
+        token = tokens.replacement(inputs["own_token"], inputs["cluster"], "agent")
+        path, timeout = self.layout["supervisor"]["config_path"], self.request["options"]["timeout"]
+        files = tokens.override_files(path, token, "\\" if "\\" in path else "/")
+        order = {
+            "timeout": timeout,
+            "config_file": self.variable("lifeboat_config_file") or None,
+            "steady": min(_STEADY, timeout // 2),
+            "write": {name: text for name, text in files.items() if text},
+            "remove": [name for name, text in files.items() if not text],
+        }
+        return dict(self.order("_windows_restart", order, 3 * timeout + 120)["result"])
 
     def _handover(self, **details: object) -> Json:
         with self.connected(), self.deadline(60):

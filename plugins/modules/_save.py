@@ -15,11 +15,11 @@ extends_documentation_fragment:
 """
 
 from ..module_utils._module import serve
-from ..module_utils._node import saving
+from ..module_utils._node import backup
 
 
 def main() -> None:
-    serve(saving.run, writes=True)
+    serve(backup.run, writes=True)
 
 
 if __name__ == "__main__":

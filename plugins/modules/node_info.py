@@ -7,21 +7,23 @@ DOCUMENTATION = r"""
 module: node_info
 short_description: Discover a host's part in a Kubernetes or etcd cluster
 description:
-  - Reads the configuration that the host's services really use, from static pod manifests, systemd units,
-    environment files and etcd's YAML file, and asks the local etcd member how it is.
+  - Reads the configuration that the host's services really use, and asks the local etcd member how it is.
+  - For kubeadm and plain etcd that is static pod manifests, systemd units, environment files and etcd's YAML file.
+  - For RKE2 and K3s it is the configuration file, its drop-ins, the unit's environment files and its command line.
+  - Works on an RKE2 agent under Windows too, with no Python there.
   - Returns no secret. It fails only when misused; a host that cannot be read gives a finding.
 author: The lifeboat.kube maintainers
 extends_documentation_fragment:
   - lifeboat.kube._attributes.info
 options:
   distribution:
-    description: What to expect. It decides only where a host has both an etcd static pod and an etcd unit.
+    description: What to expect. It decides only where a host has several, or where nothing is installed.
     type: str
-    choices: [auto, kubeadm, etcd]
+    choices: [auto, rke2, k3s, kubeadm, etcd]
     default: auto
   config_file:
     description:
-      - etcd's static pod manifest, its YAML configuration or its environment file, on the host.
+      - On the host, the C(config.yaml) of RKE2 or K3s, or etcd's manifest, YAML configuration or environment file.
       - With it, nothing needs to be installed.
     type: path
   kubernetes_dir:
@@ -45,9 +47,8 @@ options:
     description: The path of the key of O(etcd_client_cert).
     type: path
   snapshot_dir:
-    description: The folder of this host's snapshots.
+    description: The folder of this host's snapshots. By default RKE2's or K3s's own, else C(/var/backups/lifeboat).
     type: path
-    default: /var/backups/lifeboat
   snapshot:
     description: A file name in O(snapshot_dir), or an absolute path, to list even if it is not named like a snapshot.
     type: str
@@ -70,7 +71,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 distribution:
-  description: V(kubeadm), V(etcd), or null if the host is in no cluster or cannot be read.
+  description: V(rke2), V(k3s), V(kubeadm), V(etcd), or null if the host is in no cluster or cannot be read.
   returned: always
   type: str
 roles:
@@ -83,7 +84,7 @@ node_name:
   returned: always
   type: str
 data_dir:
-  description: etcd's data directory on the host, or null.
+  description: The C(data-dir) of RKE2 or K3s. Otherwise etcd's data directory on the host, or null.
   returned: always
   type: str
 snapshot_dir:
@@ -96,15 +97,17 @@ snapshots:
   type: list
   elements: dict
 server_url:
-  description: The API server that the kubelet joins, or null.
+  description: The C(server) of RKE2 or K3s. Otherwise the API server that the kubelet joins. Null if there is none.
   returned: always
   type: str
 s3:
-  description: The distribution's own S3 settings. Null, since kubeadm and plain etcd have none.
+  description:
+    - The S3 settings of RKE2 or K3s, under the option names of M(lifeboat.kube.s3_info) and with no keys.
+    - They come from the configuration Secret if that is in use and this host's API server is up. Null if S3 is off.
   returned: always
   type: dict
 rancher_managed:
-  description: Whether Rancher's system agent is installed.
+  description: Whether Rancher's system agent is installed, or Rancher has written the configuration.
   returned: always
   type: bool
 findings:
@@ -127,7 +130,7 @@ from ..module_utils._types import Json
 from ..module_utils._walk.workspace import DEFAULT_STATE_DIR
 
 ARGUMENT_SPEC = {
-    "distribution": {"type": "str", "choices": ["auto", "kubeadm", "etcd"], "default": "auto"},
+    "distribution": {"type": "str", "choices": ["auto", "rke2", "k3s", "kubeadm", "etcd"], "default": "auto"},
     "config_file": {"type": "path"},
     "kubernetes_dir": {"type": "path", "default": "/etc/kubernetes"},
     "admin_kubeconfig": {"type": "path"},
@@ -135,7 +138,7 @@ ARGUMENT_SPEC = {
     "etcd_ca_cert": {"type": "path"},
     "etcd_client_cert": {"type": "path"},
     "etcd_client_key": {"type": "path", "no_log": False},
-    "snapshot_dir": {"type": "path", "default": DEFAULT_SNAPSHOT_DIR},
+    "snapshot_dir": {"type": "path"},
     "snapshot": {"type": "str"},
     "state_dir": {"type": "path", "default": DEFAULT_STATE_DIR},
 }
@@ -143,10 +146,14 @@ ARGUMENT_SPEC = {
 
 def main() -> None:
     """The answer holds raw files. The action plugin of the same name parses them, and passes on no secret."""
-    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    answer: Json = {"options": module.params}
+    private = {"also_read": {"type": "list", "elements": "str", "default": []}}
+    module = AnsibleModule(argument_spec={**ARGUMENT_SPEC, **private}, supports_check_mode=True)
+    options = module.params
+    answer: Json = {"options": options}
     try:
-        answer.update(raw=configuration.collect(module.params), storage=storage.collect(module.params))
+        answer["raw"] = configuration.collect(options)
+        folder = options["snapshot_dir"] or DEFAULT_SNAPSHOT_DIR
+        answer["storage"] = storage.collect(options["state_dir"], folder, options["snapshot"])
     except Exception as error:
         answer["error"] = failure(error)
     module.exit_json(changed=False, answer=answer)

@@ -18,9 +18,11 @@ options:
     type: path
     required: true
   distribution:
-    description: Who reads the folder. For all of these Lifeboat itself does, so a sound link is harmless.
+    description:
+      - Who else uses the folder. To Lifeboat itself a sound link is harmless.
+      - RKE2 and K3s do not list or prune through a link with no trailing slash, and create only their default folder.
     type: str
-    choices: [auto, kubeadm, etcd]
+    choices: [auto, rke2, k3s, kubeadm, etcd]
     default: auto
 """
 
@@ -62,13 +64,13 @@ from ..module_utils._node import snapshot_folder
 
 ARGUMENT_SPEC = {
     "path": {"type": "path", "required": True},
-    "distribution": {"type": "str", "choices": ["auto", "kubeadm", "etcd"], "default": "auto"},
+    "distribution": {"type": "str", "choices": ["auto", "rke2", "k3s", "kubeadm", "etcd"], "default": "auto"},
 }
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    folder = snapshot_folder.inspect(module.params["path"])
+    folder = snapshot_folder.inspect(module.params["path"], native=module.params["distribution"] in ("rke2", "k3s"))
     disk = folder.pop("disk")
     module.exit_json(changed=False, free=disk["free"] if disk else None, **folder)
 

@@ -18,6 +18,7 @@ from ._board import Board
 from ._checks.hosts import last_line
 from ._output.text import printable
 from ._plain import plain
+from ._windows import drop_become, is_windows
 
 # How long one call waits for a detached job before it reports progress.
 PATIENCE = 5
@@ -36,6 +37,9 @@ class LifeboatAction(ActionBase):
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
         self.host = str(self.variables["inventory_hostname"])
+        self.on_windows = self._requires_connection and is_windows(self._connection)
+        if self.on_windows:
+            drop_become(self)
         try:
             return self.perform(plain(self._task.args))
         finally:
@@ -44,6 +48,10 @@ class LifeboatAction(ActionBase):
 
     def perform(self, arguments: Json) -> Json:
         raise NotImplementedError
+
+    def variable(self, name: str) -> Any:
+        """Read here, a secret is in no task's arguments."""
+        return plain(self._templar.template(self.variables.get(name)))
 
     def say(self, text: str) -> None:
         Display().display(printable(f"  {self.host}: {text}"))
@@ -67,13 +75,14 @@ class LifeboatAction(ActionBase):
 
     @contextlib.contextmanager
     def _unlogged(self) -> Iterator[None]:
-        """At -vvv the ssh plugin prints a module's whole output, unless the play context says no_log."""
+        """Otherwise ssh prints a module's whole output at -vvv, and the module logs its arguments on the host."""
         context = self._connection._play_context
-        earlier, context.no_log = context.no_log, True
+        earlier = context.no_log, self._task.no_log
+        context.no_log = self._task.no_log = True
         try:
             yield
         finally:
-            context.no_log = earlier
+            context.no_log, self._task.no_log = earlier
 
     def call(self, module: str, arguments: Json, seconds: float = _CALL_ALLOWANCE) -> Json:
         """Return a module's answer. Raises LifeboatError or AnsibleConnectionFailure."""
@@ -84,6 +93,8 @@ class LifeboatAction(ActionBase):
         # Its standard output is never shown: it may hold half an answer.
         cause = last_line(result.get("module_stderr") or result.get("msg"))
         fix = "Check that the host has Python 3.9 or later and free space, and that --become works."
+        if self.on_windows:
+            fix = "Check that the login is an administrator, and that PowerShell 5.1 is not in constrained mode."
         raise LifeboatError(f"Lifeboat could not run on this host: {cause}", fix, "host_unreadable")
 
     def order(self, module: str, order: Json, seconds: float = _CALL_ALLOWANCE) -> Json:

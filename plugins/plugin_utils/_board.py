@@ -1,4 +1,4 @@
-"""A run's notice board: how its action plugins, each in its own process, pass on what is too large for a variable.
+"""A run's notice board: how its actions, each in its own process, pass on what is too large or secret for a variable.
 
 It lies in Ansible's private temporary folder on the controller, and goes with it. Nothing on it outlives the run.
 """
@@ -20,11 +20,17 @@ class Board:
         self.folder = files.make_folder(os.path.join(constants.DEFAULT_LOCAL_TMP, f"lifeboat-{run}"))
         self.snapshot_file = os.path.join(self.folder, "snapshot")
 
+    def _path(self, topic: str, host: str) -> str:
+        return os.path.join(self.folder, f"{topic}.{hashlib.sha256(host.encode()).hexdigest()[:16]}.json")
+
     def put(self, topic: str, entry: Json, host: str = "") -> None:
-        path = os.path.join(self.folder, f"{topic}.{hashlib.sha256(host.encode()).hexdigest()[:16]}.json")
-        with open(f"{path}.new", "w", encoding="utf-8") as file:
+        path = self._path(topic, host)
+        with open(os.open(f"{path}.new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
             json.dump(entry, file)
         os.rename(f"{path}.new", path)
+
+    def of(self, topic: str, host: str) -> Json:
+        return dict(json.loads(files.read_text(self._path(topic, host)) or "{}"))
 
     def all(self, topic: str) -> list[Json]:
         entries = []

@@ -9,22 +9,25 @@ from ..module_utils._types import Json
 
 # Going on would fail, or would risk two clusters.
 NEVER_ACCEPTED = frozenset({
-    "config_invalid", "confirm_stale", "data_dir_unusable", "distribution_unsupported", "encryption_key_missing",
-    "etcd_tool_missing", "fence_impossible", "force_new_cluster", "journal_unreadable", "locked",
-    "manifest_duplicate", "member_duplicate",
-    "member_running", "member_unaccounted", "member_unexpected", "multiple_clusters", "no_cluster", "operation_open",
+    "config_invalid", "confirm_stale", "data_dir_unusable", "datastore_not_etcd", "distribution_unsupported",
+    "encryption_key_missing", "etcd_tool_missing", "fence_impossible", "force_new_cluster", "journal_unreadable",
+    "locked", "manifest_duplicate", "member_duplicate", "member_running", "member_unaccounted", "member_unexpected",
+    "multiple_clusters", "no_cluster", "operation_open", "rancher_managed", "reset_failed", "reset_unavailable",
     "snapshot_corrupt", "snapshot_missing", "snapshot_too_large", "snapshot_unreadable", "step_failed",
     "token_mismatch", "undo_no_quorum", "undo_unavailable", "variable_invalid",
 })  # fmt: skip
 ACCEPTABLE = frozenset({
-    "agent_not_restarted", "agent_silent", "agent_unreachable", "cluster_split", "config_drift", "disk_space",
-    "encryption_key_unproven", "etcd_alarm", "etcd_unreadable", "host_ignored", "host_unreachable", "host_unreadable",
-    "kubectl_missing", "loss_unknown", "member_down", "member_former", "member_left_out", "member_unfenced",
-    "node_gone", "node_new", "node_replaced", "not_privileged", "peer_url_invalid", "pki_expired", "pki_mismatch",
-    "pki_missing", "quorum_lost", "quota_exceeded", "quota_near", "revision_not_bumped", "safety_snapshot_failed",
-    "snapshot_alarm", "snapshot_ambiguous", "snapshot_dir_missing", "snapshot_dir_symlink", "snapshot_foreign",
-    "snapshot_manifest", "snapshot_no_checksum", "variable_unknown", "verify_cache", "verify_canary", "verify_content",
-    "verify_hash", "verify_members", "verify_service", "version_skew",
+    "agent_not_restarted", "agent_silent", "agent_unreachable", "cluster_split", "config_drift", "config_mismatch",
+    "disk_space", "encryption_key_unproven", "etcd_alarm", "etcd_unreadable", "host_ignored", "host_unreachable",
+    "host_unreadable", "kubectl_missing", "loss_unknown", "member_down", "member_former", "member_left_out",
+    "member_unfenced", "node_gone", "node_new", "node_password_stale", "node_replaced", "not_privileged",
+    "peer_url_invalid", "pki_expired", "pki_mismatch", "pki_missing", "quorum_intact", "quorum_lost", "quota_exceeded",
+    "quota_near", "revision_not_bumped", "s3_bucket_empty", "s3_bucket_missing", "s3_clock_skew", "s3_corrupt",
+    "s3_denied", "s3_region", "s3_secret_only", "s3_settings_invalid", "s3_tls", "s3_unreachable",
+    "safety_snapshot_failed", "server_url_stale", "snapshot_alarm", "snapshot_ambiguous", "snapshot_dir_missing",
+    "snapshot_dir_symlink", "snapshot_foreign", "snapshot_manifest", "snapshot_no_checksum", "token_overridden",
+    "variable_unknown", "verify_cache", "verify_canary", "verify_content", "verify_hash", "verify_members",
+    "verify_service", "version_skew",
 })  # fmt: skip
 # These fail a run although its servers are right.
 AGENT_CODES = ("agent_not_restarted", "agent_silent")

@@ -20,6 +20,8 @@ HOST_OPTIONS = (
     *("distribution", "config_file", "kubernetes_dir", "admin_kubeconfig", "etcd_service", "etcd_ca_cert"),
     *("etcd_client_cert", "etcd_client_key", "snapshot_dir", "state_dir"),
 )
+# These never enter a task's arguments or result. _secrets.py reads them.
+SECRET_OPTIONS = ("token", "s3")
 # AWX hands an earlier job's results to the next as variables.
 _RESULTS = ("outcome", "plan_id", "report")
 
@@ -42,6 +44,12 @@ def _seconds(value: Any) -> int:
     return int(value)
 
 
+def _count(value: Any) -> int:
+    if not _text(value).isdecimal() or int(value) < 1:
+        raise ValueError("must be a number of hosts, 1 or more")
+    return int(value)
+
+
 def _size(value: Any) -> int:
     try:
         return int(human_to_bytes(re.sub(r"(?i)i?b$", "", _text(value)).upper()))
@@ -59,6 +67,8 @@ RUN_OPTIONS: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "snapshot": (_text, None),
     "snapshot_name": (_label, "snapshot"),
     "confirm": (lambda value: _text(value).lower(), None),
+    "reset_from": (lambda value: _text(value).lower(), None),
+    "agent_batch": (_count, 10),
     "removed": (_words, []),
     "new": (_words, []),
     "powered_off": (_words, []),
@@ -67,7 +77,9 @@ RUN_OPTIONS: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "timeout": (_seconds, 300),
     "max_unpacked_size": (_size, DEFAULT_MAX_UNPACKED_SIZE),
 }
-KNOWN_VARIABLES = frozenset(PREFIX + name for name in ("hosts", *RUN_OPTIONS, *HOST_OPTIONS, *_RESULTS))
+KNOWN_VARIABLES = frozenset(
+    PREFIX + name for name in ("hosts", *RUN_OPTIONS, *HOST_OPTIONS, *SECRET_OPTIONS, *_RESULTS)
+)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -82,9 +82,19 @@ class PlainEtcd(Upstream):
 
     def restore_tool(self) -> Json:
         try:
-            return {"version": tools.version_of(self._tool())}
+            return {"version": tools.version_of(self._tool()), "no_server": not self._server()}
         except LifeboatError as error:
             return {"problem": error.message, "fix": error.fix}
 
     def _obtain_tool(self, work_dir: str, timeout: float) -> str:
         return self._tool()
+
+    def _server(self) -> str | None:
+        """The unit may start a wrapper script, which would ignore our arguments."""
+        programs = (self.etcd_service["program"], os.path.join(os.path.dirname(self._tool()), "etcd"))
+        return next((each for each in programs if os.path.basename(each) == "etcd" and commands.is_binary(each)), None)
+
+    def _obtain_server(self, work_dir: str, timeout: float) -> str:
+        if server := self._server():
+            return server
+        raise LifeboatError("This host has no etcd binary.", "Install it beside etcd's tools.")

@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .._errors import LifeboatError
 from .._etcd import tools
@@ -92,7 +91,7 @@ class Kubeadm(Upstream):
     def restore_tool(self) -> Json:
         image = self.etcd_service["image"]
         for root in self._running_roots():
-            if not _tool_files(root):
+            if not _program_files(root, tools.NAMES):
                 return {"problem": f"The image {image} has neither etcdutl nor etcdctl.", "fix": "Use kubeadm's image."}
             return {"version": self.etcd_service["version"]}
         if self._ctr_has_image() or self._crictl_has_image():
@@ -117,12 +116,24 @@ class Kubeadm(Upstream):
             return bool(commands.run(["crictl", "inspecti", self.etcd_service["image"]], timeout=15))
         return False
 
+    def _copy_programs(self, names: Sequence[str], folder: str, timeout: float) -> str:
+        """Once only: behind the fence there may be no kubelet to reach the image through."""
+        if not os.path.isdir(folder):
+            unfinished = files.make_folder(f"{folder}.partial")
+            with self._image_root(os.path.dirname(folder), timeout) as root:
+                for name, path in _program_files(root, names).items():
+                    files.copy_tree(path, os.path.join(unfinished, name))
+                    os.chmod(os.path.join(unfinished, name), 0o700)
+            files.rename(unfinished, folder)
+        return folder
+
+    def _obtain_server(self, work_dir: str, timeout: float) -> str:
+        server = os.path.join(self._copy_programs(["etcd"], os.path.join(work_dir, "server"), timeout), "etcd")
+        commands.run([server, "--version"], fix="Use kubeadm's image.")
+        return server
+
     def _obtain_tool(self, work_dir: str, timeout: float) -> str:
-        folder = files.make_folder(os.path.join(work_dir, "tools"))
-        with self._image_root(work_dir, timeout) as root:
-            for name, path in _tool_files(root).items():
-                shutil.copyfile(path, os.path.join(folder, name))
-                os.chmod(os.path.join(folder, name), 0o700)
+        folder = self._copy_programs(tools.NAMES, os.path.join(work_dir, "programs"), timeout)
         try:
             tool = tools.choose(lambda name: tools.in_folder(folder, name))
             if tool and tools.version_of(tool):
@@ -191,8 +202,6 @@ class Kubeadm(Upstream):
             files.remove(manifest)
 
 
-def _tool_files(root: str) -> dict[str, str]:
-    paths = (
-        (name, tools.in_folder(os.path.join(root, folder), name)) for folder in _IMAGE_FOLDERS for name in tools.NAMES
-    )
+def _program_files(root: str, names: Sequence[str]) -> dict[str, str]:
+    paths = ((name, tools.in_folder(os.path.join(root, folder), name)) for folder in _IMAGE_FOLDERS for name in names)
     return {name: path for name, path in paths if path}

@@ -7,10 +7,13 @@ from collections.abc import Callable
 from .._types import Json
 from .etcd import PlainEtcd
 from .kubeadm import Kubeadm
-from .protocol import Distribution
+from .protocol import Building, Distribution, Seeding
+from .rke2_k3s.supervisor import Supervisor
 
-_DISTRIBUTIONS: dict[str, Callable[[Json], Distribution]] = {"kubeadm": Kubeadm, "etcd": PlainEtcd}
+BUILDING: dict[str, Callable[[Json], Building]] = {"kubeadm": Kubeadm, "etcd": PlainEtcd}
+SEEDING: dict[str, Callable[[Json], Seeding]] = {"rke2": Supervisor, "k3s": Supervisor}
 
 
 def distribution_for(layout: Json) -> Distribution:
-    return _DISTRIBUTIONS[layout["distribution"]](layout)
+    name = layout["distribution"]
+    return BUILDING[name](layout) if name in BUILDING else SEEDING[name](layout)

@@ -13,7 +13,7 @@ COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-schedul
 # What `services` returns for this file alone.
 RAW_KEYS = ("flags", "environment", "mounts", "folder")
 DEFAULT_PEER_URL = "http://localhost:2380"
-_DEFAULT_QUOTA = 2 << 30
+DEFAULT_QUOTA = 2 << 30
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -104,7 +104,7 @@ def etcd_settings(service: Json, client_overrides: Json) -> Json:
         ],
         "endpoint": {"url": url, **_client_credentials(service, settings), **client_overrides},
         # A negative quota switches the limit off.
-        "quota": None if quota < 0 else quota or _DEFAULT_QUOTA,
+        "quota": None if quota < 0 else quota or DEFAULT_QUOTA,
         "force_new_cluster": settings.get("force-new-cluster").lower() in ("true", "t", "1"),
         "ca_files": settings.paths("trusted-ca-file", "peer-trusted-ca-file"),
         "certificate_files": settings.paths("cert-file", "peer-cert-file"),

@@ -11,12 +11,11 @@ import time
 from abc import ABC, abstractmethod
 
 from .._errors import LifeboatError
-from .._etcd import data_dir, tools
-from .._etcd.client import Etcd
+from .._etcd import data_dir, replay, tools
 from .._host import files, processes, systemd
+from .._host.waiting import retry
 from .._snapshot.reader import read_member
-from .._types import Json, Progress
-from .._units import size_text
+from .._types import Json
 from .protocol import Moves
 from .supervisors import StaticPod, supervisor
 
@@ -43,6 +42,9 @@ class Upstream(ABC):
     @abstractmethod
     def _obtain_tool(self, work_dir: str, timeout: float) -> str: ...
 
+    @abstractmethod
+    def _obtain_server(self, work_dir: str, timeout: float) -> str: ...
+
     def services(self) -> list[Json]:
         return [
             {"component": service.component, "running": service.running(), "fenced": service.fenced()}
@@ -55,15 +57,12 @@ class Upstream(ABC):
             found.append("There are static pods, but no systemd unit kubelet.")
         return found
 
-    def save(self, path: str, progress: Progress) -> None:
-        etcd = Etcd(self.etcd["endpoint"])
-        total = size_text(etcd.status()["size"])
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            for chunk in etcd.snapshot():
-                file.write(chunk)
-                progress(f"saved {size_text(file.tell())} of {total}")
-            file.flush()
-            os.fsync(file.fileno())
+    def equip(self, work_dir: str, timeout: float) -> None:
+        self._obtain_tool(work_dir, timeout)
+        self._obtain_server(work_dir, timeout)
+
+    def capture(self, paths: Json, work_dir: str, snapshot: str, timeout: float) -> None:
+        replay.to_snapshot(self._obtain_server(work_dir, timeout), paths, work_dir, snapshot, timeout)
 
     def prepare(self, plan: Json, snapshot: str, work_dir: str, timeout: float) -> Json:
         tool = self._obtain_tool(work_dir, timeout)
@@ -118,6 +117,11 @@ class Upstream(ABC):
             time.sleep(0.5)  # For a container that the runtime was just starting.
             self._stop()
         self.require_fenced()
+
+    def retire(self) -> None:
+        if kubelet := self.layout["kubelet"]:
+            systemd.fence(kubelet["unit"])
+            systemd.stop(kubelet["unit"], grace=2)
 
     def _kubelet_runs(self) -> bool:
         return bool(self.layout["kubelet"] and systemd.state(self.layout["kubelet"]["unit"])["active"])
@@ -190,14 +194,34 @@ class Upstream(ABC):
         folders = [os.path.join(area, WORK_FOLDER) for area in self._areas()]
         return [os.path.join(folder, name) for folder in folders for name in files.list_folder(folder)]
 
-    def rejoin(self) -> None:
+    def rejoin(self, own_token: str | None, *, alone: bool) -> None:
         # With no log, etcd would found a new, empty cluster.
         if not data_dir.wal_files(data_dir.live_paths(self.etcd)["wal_dir"]):
             raise LifeboatError(f"{self.etcd['data_dir']} holds no data, so etcd stays fenced.", "Plan a new restore.")
         self._start(etcd=True)
 
-    def unfence(self) -> None:
+    def credentials(self) -> None:
+        return None
+
+    def unfence(self, timeout: float) -> None:
         self._start(etcd=False)
+
+    def restart_agent(self, own_token: str | None, cluster: Json | None, timeout: float) -> None:
+        unit = self.layout["kubelet"]["unit"]
+        earlier = systemd.state(unit)["pid"]
+        systemd.start(unit, again=True)
+
+        def running() -> None:
+            if systemd.state(unit)["pid"] in (0, earlier):
+                raise LifeboatError("It has no new process.")
+
+        retry(running, timeout=min(timeout, 100), what="the kubelet to start", fix="Read `journalctl -u kubelet`.")
+
+    def log_advice(self, component: str) -> str:
+        service = next(each for each in self.layout["services"] if each["component"] == component)
+        if "unit" in service:
+            return f"Read `journalctl -u {service['unit']}` on this host."
+        return f"Read `journalctl -u kubelet` and /var/log/pods/kube-system_{component}-*/{component}/ on this host."
 
     def _start(self, *, etcd: bool) -> None:
         services = [service for service in self._services if (service.component == "etcd") == etcd]

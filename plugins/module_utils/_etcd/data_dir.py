@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import os
+from collections.abc import Iterator
 
 from .._host import files, processes
 from .._protobuf import Message, ProtobufError
 from .._types import Json
 
 _DATABASE = os.path.join("member", "snap", "db")
-_METADATA_RECORD = 1
+_METADATA_RECORD, _STATE_RECORD = 1, 3
+_MAX_RECORD = 128 << 20
 
 
 def database_path(data_dir: str) -> str:
@@ -30,25 +33,27 @@ def wal_files(wal_dir: str) -> list[str]:
     return [name for name in files.list_folder(wal_dir) if name.endswith(".wal")]
 
 
+def _records(wal_dir: str, wanted: int) -> Iterator[Message]:
+    """Yield the content of the last log segment's records of one type, up to its end or a torn write."""
+    for name in wal_files(wal_dir)[-1:]:
+        with open(os.path.join(wal_dir, name), "rb") as segment, contextlib.suppress(ProtobufError):
+            # A frame's top byte says how much padding follows the record.
+            while 0 < (size := (frame := int.from_bytes(segment.read(8), "little")) & ((1 << 56) - 1)) < _MAX_RECORD:
+                record = Message(segment.read(size + ((frame >> 56) & 7))[:size])
+                if record.number(1) == wanted:
+                    yield record.message(3)
+
+
 def identity(wal_dir: str) -> Json | None:
     """Return the member and cluster ids, which head every log segment."""
-    for name in wal_files(wal_dir)[-1:]:
-        with open(os.path.join(wal_dir, name), "rb") as segment:
-            head = segment.read(4096)
-        position = 0
-        try:
-            for _ in range(2):
-                # A frame's top byte says how much padding follows the record.
-                frame = int.from_bytes(head[position : position + 8], "little")
-                size, padding = frame & ((1 << 56) - 1), (frame >> 56) & 7
-                record = Message(head[position + 8 : position + 8 + size])
-                if record.number(1) == _METADATA_RECORD:
-                    metadata = record.message(3)
-                    return {"member_id": f"{metadata.number(1):x}", "cluster_id": f"{metadata.number(2):x}"}
-                position += 8 + size + padding
-        except ProtobufError:
-            break
+    for metadata in _records(wal_dir, _METADATA_RECORD):
+        return {"member_id": f"{metadata.number(1):x}", "cluster_id": f"{metadata.number(2):x}"}
     return None
+
+
+def committed(wal_dir: str) -> int:
+    """The index of the last entry that the member knows to be committed. Its database may not have it yet."""
+    return max((state.number(3) for state in _records(wal_dir, _STATE_RECORD)), default=0)
 
 
 def open_databases(pid: int) -> dict[str, str]:

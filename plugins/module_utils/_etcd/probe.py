@@ -15,6 +15,7 @@ from .._types import Json
 from .grpc import tls_context
 
 DEFAULT_PORTS = (2379, 2380)
+PROBE_TIMEOUT = 3
 # Strongest evidence first.
 _STATES = ("running", "foreign", "unknown", "refused")
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import ipaddress
 import re
 import socket
 from urllib.parse import urlsplit
+
+_GET_ADDRESS = 0x8915  # SIOCGIFADDR
 
 
 def local_addresses() -> list[str]:
@@ -15,6 +18,16 @@ def local_addresses() -> list[str]:
     with contextlib.suppress(FileNotFoundError), open("/proc/net/if_inet6", encoding="ascii") as interfaces:
         found.update(str(ipaddress.IPv6Address(int(line.split()[0], 16))) for line in interfaces)
     return sorted(address for address in found if not is_loopback(address) and not address.startswith("fe80:"))
+
+
+def default_address() -> str | None:
+    """The IPv4 address of the interface that has the default route."""
+    with contextlib.suppress(OSError), open("/proc/net/route", encoding="ascii") as table:
+        defaults = [row for row in map(str.split, table) if row[1] == row[7] == "00000000"]
+        for row in sorted(defaults, key=lambda row: int(row[6])):
+            with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
+                return socket.inet_ntoa(fcntl.ioctl(handle, _GET_ADDRESS, row[0].encode().ljust(40, b"\0"))[20:24])
+    return None
 
 
 def is_loopback(host: str) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._errors import LifeboatError
 
@@ -28,17 +29,53 @@ def is_binary(path: str) -> bool:
         return False
 
 
+def _environment(own: Mapping[str, str] | None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith(_DROPPED_VARIABLES)}
+    return {**inherited, "LC_ALL": "C", **(own or {})}
+
+
+@contextlib.contextmanager
+def started(
+    argv: Sequence[str], log: str, *, env: Mapping[str, str] | None = None, folder: str = "/"
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a server with its output in a private file, and under the umask that systemd would give it."""
+    with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as output:
+        try:
+            process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=_environment(env),
+                cwd=folder,
+                umask=0o22,
+            )
+        except OSError as error:
+            raise LifeboatError(f"Cannot run {argv[0]}: {error.strerror}.", "Install it again.") from None
+    try:
+        yield process
+    finally:
+        process.kill()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(30)
+
+
+def exit_code(process: subprocess.Popen[bytes], timeout: float) -> int | None:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        return process.wait(timeout)
+    return None
+
+
 def run(argv: Sequence[str], *, timeout: float = 30, env: Mapping[str, str] | None = None, fix: str = "") -> str:
     """Return the standard output of a command that must succeed."""
     label = " ".join([os.path.basename(argv[0]), *argv[1:3]])
-    inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith(_DROPPED_VARIABLES)}
     try:
         done = subprocess.run(
             [which(argv[0]) or argv[0], *argv[1:]],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=timeout,
-            env={**inherited, "LC_ALL": "C", **(env or {})},
+            env=_environment(env),
             check=False,
         )
     except subprocess.TimeoutExpired:

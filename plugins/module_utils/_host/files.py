@@ -100,6 +100,21 @@ def rename(source: str, destination: str) -> None:
     sync_folder(os.path.dirname(source))
 
 
+def copy_tree(source: str, destination: str) -> None:
+    """Copy a file or a folder durably, with its modes and times."""
+
+    def copy(original: str, new: str) -> None:
+        shutil.copy2(original, new)
+        with open(new, "rb") as file:
+            os.fsync(file.fileno())
+
+    make_folder(os.path.dirname(destination))
+    if os.path.isdir(source):
+        shutil.copytree(source, destination, copy_function=copy, dirs_exist_ok=True, ignore_dangling_symlinks=True)
+    else:
+        copy(source, destination)
+
+
 def remove(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
         shutil.rmtree(path)

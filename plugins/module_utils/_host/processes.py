@@ -19,7 +19,7 @@ _LISTENING = "0A"
 def command_line(pid: int) -> list[str]:
     try:
         with open(f"/proc/{pid}/cmdline", "rb") as file:
-            return file.read().decode(errors="replace").split("\0")[:-1]
+            return file.read().decode(errors="replace").rstrip("\0").split("\0")
     except OSError:
         return []
 
@@ -29,9 +29,13 @@ def command_digest(argv: Sequence[str]) -> str:
     return hashlib.sha256("\0".join(argv).encode()).hexdigest()
 
 
-def named(name: str) -> list[int]:
+def matching(wanted: Callable[[list[str]], bool]) -> list[int]:
     pids = (int(entry) for entry in os.listdir("/proc") if entry.isdigit())
-    return [pid for pid in pids if os.path.basename("".join(command_line(pid)[:1])) == name]
+    return [pid for pid in pids if (argv := command_line(pid)) and wanted(argv)]
+
+
+def named(name: str) -> list[int]:
+    return matching(lambda argv: os.path.basename(argv[0]) == name)
 
 
 def same_file(first: str, second: str) -> bool:

@@ -50,6 +50,7 @@ def _state(properties: dict[str, list[str]]) -> Json:
         "loaded": value("LoadState") == "loaded",
         "enabled": value("UnitFileState").startswith("enabled"),
         "active": value("ActiveState") not in ("inactive", "failed", ""),
+        "ready": value("ActiveState") == "active",
         "pid": int(value("MainPID") or 0),
         "user": value("User"),
         "folder": value("WorkingDirectory").lstrip("!-") or "/",
@@ -82,19 +83,28 @@ def state(unit: str) -> Json:
     return _state(_show([unit])[0])
 
 
-def _fence_path(unit: str) -> str:
+def source_files(unit: str) -> list[str]:
+    """The unit file, then its drop-ins in the order in which they apply."""
+    shown = dict(
+        line.partition("=")[::2]
+        for line in systemctl("show", "--property=FragmentPath,DropInPaths", "--", unit).splitlines()
+    )
+    return [shown.get("FragmentPath", ""), *split_words(shown.get("DropInPaths", ""))]
+
+
+def drop_in_path(unit: str, name: str) -> str:
     search_path = systemctl("show", "--property=UnitPath").strip().partition("=")[2].split()
     local = next((folder for folder in search_path if folder.endswith("/etc/systemd/system")), "/etc/systemd/system")
-    return os.path.join(local, f"{unit}.d", _FENCE_FILE)
+    return os.path.join(local, f"{unit}.d", name)
 
 
 def can_fence(unit: str) -> bool:
-    return os.access(files.nearest_folder(_fence_path(unit)), os.W_OK)
+    return os.access(files.nearest_folder(drop_in_path(unit, _FENCE_FILE)), os.W_OK)
 
 
 def fence(unit: str) -> None:
     """Make the unit refuse to start, also after a reboot. Masking would fail for a unit file in /etc."""
-    path = _fence_path(unit)
+    path = drop_in_path(unit, _FENCE_FILE)
     files.make_folder(os.path.dirname(path), 0o755)
     text = f"# Written by lifeboat.kube: this service must not run.\n[Unit]\nAssertPathExists=!{path}\n"
     files.write_atomically(path, text.encode(), 0o644)
@@ -102,7 +112,7 @@ def fence(unit: str) -> None:
 
 
 def unfence(unit: str) -> None:
-    path = _fence_path(unit)
+    path = drop_in_path(unit, _FENCE_FILE)
     if os.path.exists(path) or state(unit)["fenced"]:
         files.remove(path)
         files.remove_if_empty(os.path.dirname(path))

@@ -6,6 +6,7 @@ import os
 import socket
 
 from .._distributions import etcd, kubeadm
+from .._distributions.rke2_k3s import discovery
 from .._distributions.settings import COMPONENTS
 from .._errors import LifeboatError
 from .._host import files, processes, systemd
@@ -13,7 +14,6 @@ from .._host.addresses import local_addresses
 from .._host.environment import parse_flags
 from .._types import Json
 
-_OTHER_DISTRIBUTIONS = {"rke2-server": "rke2", "rke2-agent": "rke2", "k3s": "k3s", "k3s-agent": "k3s"}
 _RANCHER_AGENT = "rancher-system-agent"
 
 
@@ -40,27 +40,51 @@ def _is_unused(unit: Json) -> bool:
     return not (unit["active"] or unit["enabled"] or unit["fenced"] or configured or addressed)
 
 
-def collect(options: Json) -> Json:
+def _upstream(options: Json, config_file: str | None, units: dict[str, Json], unit_names: dict[str, str]) -> Json:
     distribution, kubernetes_dir = options["distribution"], options["kubernetes_dir"]
-    config_file = os.path.abspath(options["config_file"]) if options["config_file"] else None
     text = files.read_text(config_file) if config_file else None
     if config_file and not text:
         raise LifeboatError(f"{config_file} is missing or empty.", "Correct lifeboat_config_file.", "config_invalid")
     is_manifest = distribution == "kubeadm" or (distribution == "auto" and "containers" in (text or ""))
     manifests = os.path.dirname(config_file) if config_file and is_manifest else f"{kubernetes_dir}/manifests"
-
-    unit_names = {component: component for component in COMPONENTS} | {"etcd": options["etcd_service"]}
-    units = systemd.describe([*unit_names.values(), "kubelet", *_OTHER_DISTRIBUTIONS, _RANCHER_AGENT])
     component_units = {component: units[name] for component, name in unit_names.items() if name in units}
     if "etcd" in component_units and _is_unused(component_units["etcd"]):
         del component_units["etcd"]
     return {
-        "hostname": socket.gethostname(),
-        "boot_id": (files.read_text("/proc/sys/kernel/random/boot_id") or "").strip(),
-        "addresses": local_addresses(),
         "kubeadm": kubeadm.collect(os.path.normpath(manifests)),
         "etcd": etcd.collect(component_units, None if is_manifest else config_file, unit_names["etcd"]),
         "kubelet": _kubelet(units["kubelet"], kubernetes_dir) if "kubelet" in units else None,
-        "other_distribution": next((kind for name, kind in _OTHER_DISTRIBUTIONS.items() if name in units), None),
-        "rancher_agent": _RANCHER_AGENT in units,
+    }
+
+
+def _supervisor(options: Json, config_file: str | None, units: dict[str, Json], others: list[str]) -> Json | None:
+    """others are the units of kubeadm and plain etcd, which win over an RKE2 or K3s that is merely installed."""
+    distribution = options["distribution"]
+    unit = discovery.choose_unit(units, distribution)
+    if unit and distribution == "auto" and not discovery.is_in_use(unit):
+        unit = None if any(discovery.is_in_use(units[name]) for name in others if name in units) else unit
+    product = unit["product"] if unit else discovery.product_of_file(config_file, distribution) if config_file else None
+    if not unit and os.path.exists("/etc/init.d/k3s") and not os.path.isdir("/run/systemd/system"):
+        message = "K3s runs under OpenRC here, and only a systemd unit can be fenced."
+        raise LifeboatError(message, "Leave it out with lifeboat_hosts.", "distribution_unsupported")
+    if product := product or (distribution if distribution in discovery.PRODUCTS else None):
+        return discovery.collect(product, unit, config_file, options.get("also_read", []))
+    return None
+
+
+def collect(options: Json) -> Json:
+    config_file = os.path.abspath(options["config_file"]) if options["config_file"] else None
+    unit_names = {component: component for component in COMPONENTS} | {"etcd": options["etcd_service"]}
+    others = [*unit_names.values(), "kubelet"]
+    units = systemd.describe([*others, *discovery.unit_names(), _RANCHER_AGENT])
+    supervisor = _supervisor(options, config_file, units, others)
+    agent = units.get(_RANCHER_AGENT)
+    return {
+        "hostname": socket.gethostname(),
+        "boot_id": (files.read_text("/proc/sys/kernel/random/boot_id") or "").strip(),
+        "addresses": local_addresses(),
+        "rancher_agent": bool(agent),
+        "rancher_agent_can_run": bool(agent and (agent["active"] or agent["enabled"])),
+        "supervisor": supervisor,
+        **({} if supervisor else _upstream(options, config_file, units, unit_names)),
     }

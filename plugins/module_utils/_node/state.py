@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import os
+import pwd
 
-from .._distributions.protocol import Moves
+from .._distributions.protocol import Distribution, Moves
 from .._distributions.registry import distribution_for
 from .._errors import LifeboatError
 from .._etcd import data_dir
 from .._etcd.client import Etcd
 from .._etcd.grpc import EtcdDownError, EtcdError
 from .._host import commands, files, processes
+from .._snapshot.kubernetes import object_uid
 from .._snapshot.reader import read_member
 from .._types import Json
 from .._units import parse_version
 from .._walk.journal import read as read_journal
 from .._walk.workspace import Workspace
-from . import kubectl
-from .survey import live_nodes
+from . import kubectl, s3_secret, storage
+from .nodes import live_nodes
 
 _REFUSALS = ("permission denied", "user name", "authentication")
 
@@ -38,6 +40,9 @@ def _live(settings: Json, prefix: str) -> Json:
     try:
         status = {**etcd.status(), "members": etcd.members(), "quorum": False, "alarms": []}
         status["nodes"] = _nodes(etcd, prefix)
+        status["cluster_uid"] = (
+            object_uid(etcd.get(f"{prefix}/namespaces/kube-system".encode()) or b"") if status["nodes"] else None
+        )
     except EtcdError as error:
         return {"status": None, "error": None if isinstance(error, EtcdDownError) else error.message}
     if status["leader"]:
@@ -83,13 +88,15 @@ def _version(service: Json) -> str | None:
     return None
 
 
-def _etcd_state(layout: Json, service: Json) -> Json:
-    settings, distribution = layout["etcd"], distribution_for(layout)
+def _etcd_state(layout: Json, distribution: Distribution, service: Json) -> Json:
+    settings = layout["etcd"]
     journal = read_journal(Workspace(layout["state_dir"]))
     settled = journal["pending"] or {**journal, "moves": []}
     folder = settings["data_dir"]
     live = _live(settings, (layout["apiserver"] or {}).get("prefix", "/registry"))
-    member = os.path.join(os.path.realpath(folder), "member")
+    # What is renamed: RKE2 and K3s need the whole folder to be.
+    moved = folder if layout["supervisor"] else os.path.join(os.path.realpath(folder), "member")
+    is_stuck = files.is_mount(os.path.realpath(moved)) or (layout["supervisor"] and os.path.islink(moved))
     return {
         **live,
         "version": live["status"]["version"] if live["status"] else _version(service),
@@ -101,7 +108,7 @@ def _etcd_state(layout: Json, service: Json) -> Json:
             if (stored := _stored(distribution.aside(operation), settled["moves"]))
         ],
         "other_database": _other_database(settings, live["status"]),
-        "member_is_mount": files.is_mount(member),
+        "immovable": moved if is_stuck else None,
         "dangling": os.path.islink(folder) and not os.path.exists(folder),
         "disk": files.disk(folder),
         "tool": distribution.restore_tool(),
@@ -131,16 +138,31 @@ def _pki(layout: Json) -> Json:
     }
 
 
-def collect(layout: Json) -> Json:
-    services = distribution_for(layout).services()
+def _supervisor_state(layout: Json, api_runs: bool, snapshot: str | None) -> Json:
+    """Its snapshot folder and Secret are known only once the configuration has been parsed."""
+    settings = layout["supervisor"]
+    native = settings["lists_snapshot_dir"]
+    state: Json = {"storage": storage.collect(layout["state_dir"], layout["snapshot_dir"], snapshot, native=native)}
+    if settings["s3_secret"] and api_runs:
+        state["s3_secret"] = s3_secret.read(layout["apiserver"], settings["s3_secret"])
+    with contextlib.suppress(KeyError):
+        state["etcd_user"] = pwd.getpwnam("etcd").pw_uid
+    return state
+
+
+def collect(order: Json) -> Json:
+    layout = order["layout"]
+    distribution = distribution_for(layout)
+    services = distribution.services()
     configured = {service["component"]: service for service in layout["services"]}
-    running = {service["component"] for service in services if service["running"]}
+    api_runs = any(service["component"] == "kube-apiserver" and service["running"] for service in services)
     state: Json = {"services": services, "pki": _pki(layout), "etcd": None, "apiserver": None}
-    state["obstacles"] = distribution_for(layout).obstacles()
+    state["obstacles"] = distribution.obstacles()
     if layout["etcd"]:
-        state["etcd"] = _etcd_state(layout, configured["etcd"])
+        state["etcd"] = _etcd_state(layout, distribution, configured["etcd"])
     if layout["apiserver"]:
-        component = "kube-apiserver"
-        state["apiserver"] = _apiserver_state(layout["apiserver"], configured[component], component in running)
-    leftovers = [*distribution_for(layout).leftovers(), *Workspace(layout["state_dir"]).leftovers()]
+        state["apiserver"] = _apiserver_state(layout["apiserver"], configured["kube-apiserver"], api_runs)
+    if layout["supervisor"]:
+        state.update(_supervisor_state(layout, api_runs, order["snapshot"]))
+    leftovers = [*distribution.leftovers(), *Workspace(layout["state_dir"]).leftovers()]
     return {**state, "leftovers": [{"path": path, "size": files.tree_size(path)} for path in leftovers]}

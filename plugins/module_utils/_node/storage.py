@@ -12,11 +12,10 @@ from .._walk.workspace import Workspace
 from . import snapshot_folder
 
 
-def collect(options: Json) -> Json:
-    state_dir, snapshot_dir, snapshot = options["state_dir"], options["snapshot_dir"], options["snapshot"]
-    folder = snapshot_folder.inspect(snapshot_dir)
+def collect(state_dir: str, snapshot_dir: str, snapshot: str | None, *, native: bool = False) -> Json:
+    folder = snapshot_folder.inspect(snapshot_dir, native=native)
     try:
-        snapshots = snapshot_folder.candidates(snapshot_dir if folder["exists"] else None, snapshot)
+        snapshots = snapshot_folder.candidates(snapshot_dir if folder["exists"] else None, snapshot, native=native)
     except PermissionError:
         raise
     except OSError as error:

@@ -7,29 +7,20 @@ import base64
 from .._errors import LifeboatError, failure
 from .._etcd import index
 from .._etcd.client import Etcd
-from .._etcd.probe import probe
+from .._etcd.probe import PROBE_TIMEOUT, probe
+from .._findings import blocker
 from .._host import files
 from .._host.addresses import resolve, url_address
+from .._s3.check import check
 from .._snapshot import kubernetes
 from .._snapshot.reader import read_snapshot
 from .._types import Json
-from . import manifest
-
-PROBE_TIMEOUT = 3
+from . import manifest, offsite
+from .nodes import live_nodes
 
 
 def _text(data: bytes) -> str:
     return base64.b64encode(data).decode()
-
-
-def live_nodes(etcd: Etcd, prefix: str) -> list[Json]:
-    """An encrypted Node gives its name alone."""
-    folder = f"{prefix}/minions/".encode()
-    unreadable: Json = {"uid": None, "roles": [], "addresses": [], "os": None, "kubelet_version": None}
-    return [
-        kubernetes.parse_node(value) or {**unreadable, "name": key[len(folder) :].decode(errors="replace")}
-        for key, value in etcd.values(folder)
-    ]
 
 
 def survey_snapshot(order: Json) -> Json:
@@ -45,7 +36,19 @@ def survey_snapshot(order: Json) -> Json:
         "last_key_revision": snapshot.last_key_revision,
         "index": _text(index.pack(snapshot.index)),
         "samples": [[_text(key), _text(value)] for key, value in snapshot.samples],
+        "records": [[_text(key), _text(value)] for key, value in snapshot.records.items()],
     }
+
+
+def _survey_object(order: Json) -> Json:
+    try:
+        with offsite.fetched(order["s3"], order["max_unpacked_size"]) as copy:
+            survey = survey_snapshot({**order, "path": copy["path"]})
+    except LifeboatError as error:
+        return {"info": {"valid": False, "members": []}, "findings": [blocker(error.code, error.message, error.fix)]}
+    for finding in survey["findings"]:
+        finding["message"] = finding["message"].replace(copy["path"], copy["url"])
+    return {**survey, "fetched": copy}
 
 
 def _content(order: Json) -> tuple[index.Index, Json]:
@@ -81,7 +84,7 @@ def run(order: Json) -> Json:
     result: Json = {}
     members = order.get("snapshot_members", [])
     if order.get("snapshot"):
-        result["snapshot"] = survey_snapshot(order["snapshot"])
+        result["snapshot"] = (_survey_object if order["snapshot"].get("s3") else survey_snapshot)(order["snapshot"])
         members = result["snapshot"]["info"]["members"]
     if order.get("present"):
         result["present"] = _survey_present(order["present"])
@@ -92,6 +95,8 @@ def run(order: Json) -> Json:
             each for each in {*probes["addresses"], *known} if each not in own and not own & resolve(each)
         )
         result["probes"] = probe(addresses, ports=(), ca_data=probes["ca_data"], timeout=PROBE_TIMEOUT)
+    if order.get("bucket"):
+        result["bucket"] = {"findings": check(order["bucket"]["settings"], write=False)["findings"]}
     if order.get("encryption_file"):
         result["encryption_text"] = files.read_text(order["encryption_file"])
     return result

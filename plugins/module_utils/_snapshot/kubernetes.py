@@ -84,6 +84,11 @@ def config_map_data(value: bytes) -> dict[str, str]:
     return data or {}
 
 
+def secret_entry(value: bytes, name: str) -> str:
+    """Of a Secret that is not, or no longer, encrypted. The API server stores Secrets as protobuf."""
+    return (_parse(value, "Secret", lambda item: _text_map(item, 2), lambda item: {}) or {}).get(name, "")
+
+
 def _parse(
     value: bytes, kind: str | None, from_protobuf: Callable[[Message], _T], from_json: Callable[[Json], _T]
 ) -> _T | None:

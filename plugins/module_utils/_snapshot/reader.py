@@ -15,7 +15,7 @@ from .._findings import Finding, blocker
 from .._types import Json
 from .archive import DEFAULT_MAX_UNPACKED_SIZE, unpacked
 from .bbolt import Database, read_meta
-from .bootstrap import BOOTSTRAP_FOLDER, token_fits, token_hashes
+from .bootstrap import BOOTSTRAP_FOLDER, supervisor_keys, token_fits, token_hashes
 from .checksum import TRAILER_SIZE, Digest, digest, has_trailer
 from .cluster import KEY_BUCKET, describe_cluster, etcd_buckets
 from .compression import detect_compression
@@ -36,6 +36,8 @@ class Snapshot:
     last_key_revision: int = 0
     # An etcd key and its stored value for each entry of info["encryption"], in that order.
     samples: list[tuple[bytes, bytes]] = field(default_factory=list, repr=False)
+    # The bootstrap data and node passwords of RKE2 and K3s, as they are stored.
+    records: dict[bytes, bytes] = field(default_factory=dict, repr=False)
 
 
 def read_snapshot(
@@ -161,7 +163,8 @@ def _read_database(database: Database) -> Snapshot:
         encryption=encryption,
         token_hashes=token_hashes(keyspace.folders.get(BOOTSTRAP_FOLDER, [])),
     )
-    return Snapshot(info, index=keyspace.index, last_key_revision=keyspace.last_revision, samples=samples)
+    records = dict(keyspace.values(supervisor_keys(keyspace.folders, info.get("prefix"))))
+    return Snapshot(info, [], keyspace.index, keyspace.last_revision, samples, records)
 
 
 def _blank_info(path: str) -> Json:

@@ -8,10 +8,10 @@ from functools import partial
 from .._distributions.registry import distribution_for
 from .._errors import LifeboatError
 from .._etcd.client import Etcd
-from .._etcd.probe import probe
+from .._etcd.probe import PROBE_TIMEOUT, probe
 from .._findings import Finding, blocker
 from .._host.waiting import retry
-from .._node.survey import PROBE_TIMEOUT, live_nodes
+from .._node.nodes import live_nodes
 from .._types import Json
 from .._walk.workspace import Workspace
 from . import cache, content, members
@@ -33,9 +33,7 @@ def _heartbeats(etcd: Etcd, order: Json) -> list[Finding]:
     folder = f"{order['prefix']}/leases/kube-node-lease/".encode()
     leases = etcd.index(folder)
     return [
-        blocker(
-            "agent_silent", f"The kubelet of {node} does not renew its Lease.", "Read `journalctl -u kubelet`.", host
-        )
+        blocker("agent_silent", f"The kubelet of {node} does not renew its Lease.", "Read its log on that host.", host)
         for node, host in order["nodes"].items()
         if leases.get(folder + node.encode(), (0, 0, 0))[1] <= order["since"]
     ]
@@ -78,7 +76,7 @@ def _check(layout: Json, checks: dict[str, Json], patience: float) -> dict[str, 
         "services": ("verify_service", lambda order: _services(layout)),
         "members": ("verify_members", lambda order: members.check(etcd(), order)),
         "content": ("verify_content", lambda order: content.check(etcd(), Workspace(layout["state_dir"]), order)),
-        "cache": ("verify_cache", lambda order: cache.check(layout["apiserver"])),
+        "cache": ("verify_cache", lambda order: cache.check({**layout["apiserver"], **order})),
         "heartbeats": ("agent_silent", lambda order: _heartbeats(etcd(), order)),
     }
     return {

@@ -14,6 +14,7 @@ from .context import Context
 def finish(context: Context) -> Json:
     """The servers are verified. While a kubelet is still owed, the plan stays open, so that it can be resumed."""
     files.remove(context.workspace.staging(context.plan["id"]))
+    files.remove(context.workspace.cache)
     context.operation.update(verified=True, state="finished" if context.inputs["complete"] else "open")
     return {}
 

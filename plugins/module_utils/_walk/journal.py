@@ -95,7 +95,7 @@ class Journal:
             if not plan["outage"]:
                 message = f"{plan['supersedes']} has fenced this host meanwhile."
                 raise LifeboatError(message, "Make a new plan.", "locked")
-            if plan["snapshot"]:
+            if plan["runbook"] != "undo":
                 inherited = superseded
         generation: str | None = inherited["before"] if inherited else self.data["live"]
         return generation

@@ -11,6 +11,7 @@ from .._etcd.grpc import EtcdError
 from .._host import files
 from .._node.saving import read_sound, save_verified
 from .._snapshot.archive import unpack
+from .._snapshot.bootstrap import fitting_password, split_token
 from .._types import Json
 from .context import Context
 
@@ -21,7 +22,7 @@ def _remember_content(context: Context, content: index.Index) -> None:
 
 
 def expect_own_data(context: Context, database: str, wal_dir: str) -> Json:
-    """For an undo: check the old data, and note what the verification must find."""
+    """For an undo or a cluster reset: check the old data, and note what the verification must find."""
     context.progress("checking the old data")
     fix = f"Plan the undo again, with {context.host} in lifeboat_removed."
     try:
@@ -40,7 +41,7 @@ def _stage_snapshot(context: Context) -> Json:
     handed_over = context.workspace.handover(plan["id"])
     source = wanted["path"] if wanted["host"] == context.host else handed_over
     staging = files.make_folder(context.workspace.staging(plan["id"]))
-    staged = os.path.join(staging, "snapshot.db")
+    staged = context.workspace.staged_snapshot(plan["id"])
     files.remove(staged)
     context.progress("copying the snapshot")
     unpack(source, staged, plan["max_unpacked_size"])
@@ -52,15 +53,29 @@ def _stage_snapshot(context: Context) -> Json:
         )
     files.remove(os.path.dirname(handed_over))
     _remember_content(context, copy.index)
+    if context.is_seeding:
+        stage_token(context)
+        return {name: copy.info[name] for name in ("revision", "size")}
     context.progress("building the new data beside the old")
     # The tool reports no progress. Allow it 10 MB a second.
-    return context.distribution.prepare(plan, staged, staging, context.timeout + copy.info["size"] / 1e7)
+    return {"expected": context.building.prepare(plan, staged, staging, context.timeout + copy.info["size"] / 1e7)}
+
+
+def stage_token(context: Context) -> None:
+    """The reset would find out only after it has replaced the data."""
+    token = context.inputs.get("token") or ""
+    fitting = fitting_password(token, context.plan["token_hashes"]) if token else None
+    if not fitting:
+        raise LifeboatError("No token at hand opens the data.", "Set lifeboat_token as before.", "token_mismatch")
+    # The password alone: the CA that a full token names may be about to be replaced.
+    password = fitting[0] or split_token(token)[1]
+    files.write_atomically(context.workspace.staged_token(context.plan["id"]), password.encode() + b"\n")
 
 
 def stage(context: Context) -> Json:
     source = context.part["source"]
-    if source["kind"] == "snapshot":
-        return {"expected": _stage_snapshot(context)}
+    if source["kind"] in ("snapshot", "survivor"):
+        return _stage_snapshot(context)
     if source["kind"] == "aside":
         paths = context.distribution.aside(source["operation"])
         return {"expected": expect_own_data(context, paths["database"], paths["wal_dir"])}

@@ -6,10 +6,9 @@ from collections.abc import Callable
 
 from .._distributions.registry import distribution_for
 from .._errors import LifeboatError
-from .._host import systemd
-from .._host.waiting import retry
+from .._etcd.client import Etcd
 from .._types import Json, Progress
-from . import closing, jobs, outage, preparation, receipts
+from . import closing, jobs, outage, preparation, receipts, recovery, survivors
 from .context import Context
 from .journal import Journal
 from .workspace import Workspace
@@ -19,19 +18,25 @@ _HANDLERS: dict[str, Callable[[Context], Json]] = {
     "lock": lambda context: {"staged": _is_done(context.operation, "stage")},
     "stage": preparation.stage,
     "safety": preparation.safety,
+    "equip": survivors.equip,
     "fence": outage.fence,
+    "elect": survivors.elect,
+    "capture": survivors.capture,
     "set_aside": outage.set_aside,
     "restore": outage.restore,
-    "rejoin": outage.rejoin,
-    "quorum": outage.quorum,
-    "unfence": outage.unfence,
+    "rejoin": recovery.rejoin,
+    "quorum": recovery.quorum,
+    "attach": recovery.attach,
+    "join": recovery.join,
+    "unfence": recovery.unfence,
+    "prune": recovery.prune,
     "purge": closing.purge,
     "finish": closing.finish,
 }
 NAMES = (*_HANDLERS, "agents")
 _LOCKING = ("claim", "lock")
 # The other steps establish something that a reboot can undo, so a resumed run repeats them.
-_ONCE = ("stage", "safety", "set_aside", "restore", "purge")
+_ONCE = ("stage", "equip", "safety", "elect", "capture", "set_aside", "restore", "prune", "purge")
 
 
 def _is_done(operation: Json, step: str) -> bool:
@@ -61,7 +66,6 @@ def _perform(order: Json, workspace: Workspace, progress: Progress) -> Json:
         context = Context(
             host=order["host"],
             layout=order["layout"],
-            distribution=distribution_for(order["layout"]),
             workspace=workspace,
             journal=journal,
             operation=operation,
@@ -73,27 +77,29 @@ def _perform(order: Json, workspace: Workspace, progress: Progress) -> Json:
     return dict(operation["steps"][step]["result"])
 
 
-def _restart_kubelet(order: Json) -> Json:
+def _restart_agent(order: Json) -> Json:
     """Needs no journal: it is harmless at any time, and a worker has none."""
     _require_turn(order["plan"], order)
-    unit = order["layout"]["kubelet"]["unit"]
-    earlier = systemd.state(unit)["pid"]
-    systemd.start(unit, again=True)
-
-    def running() -> None:
-        if systemd.state(unit)["pid"] in (0, earlier):
-            raise LifeboatError("It has no new process.")
-
-    retry(running, timeout=min(order["timeout"], 100), what="the kubelet to start", fix="Read `journalctl -u kubelet`.")
+    inputs = order["inputs"]
+    distribution_for(order["layout"]).restart_agent(inputs.get("own_token"), inputs.get("cluster"), order["timeout"])
     return {}
+
+
+def _credentials(layout: Json) -> Json | None:
+    """Read anew for each run, as they are secret and so are not in the journal."""
+    if admitted := distribution_for(layout).credentials():
+        etcd = Etcd(layout["etcd"]["endpoint"])
+        member_ids = [member["id"] for member in etcd.members()]
+        return {**admitted, "cluster_id": etcd.status()["cluster_id"], "member_ids": member_ids}
+    return None
 
 
 def run(order: Json) -> Json:
     """Return the step's `result`, its `error`, or its `progress` if it needs another call."""
     if order["step"] == "agents":
-        return {"result": _restart_kubelet(order)}
+        return {"result": _restart_agent(order)}
     workspace = Workspace(order["layout"]["state_dir"])
-    return jobs.run(
+    answer = jobs.run(
         workspace,
         f"{order['run']}-{order['step']}",
         lambda progress: _perform(order, workspace, progress),
@@ -101,3 +107,6 @@ def run(order: Json) -> Json:
         timeout=order["timeout"],
         patience=order["patience"],
     )
+    if answer.get("result", {}).get("serves"):
+        answer["result"]["credentials"] = _credentials(order["layout"])
+    return answer

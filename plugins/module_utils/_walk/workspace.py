@@ -16,6 +16,8 @@ class Workspace:
         self.jobs = os.path.join(state_dir, "jobs")
         self.operations = os.path.join(state_dir, "operations")
         self.handovers = os.path.join(state_dir, "handover")
+        # A snapshot that a plan has downloaded.
+        self.cache = os.path.join(state_dir, "cache")
 
     def create(self) -> None:
         # The login user must pass through it to reach a handover folder. Everything inside is private.
@@ -28,6 +30,18 @@ class Workspace:
         """Copies that are needed only until the operation has finished."""
         return os.path.join(self.operation(plan_id), "staging")
 
+    def staged_snapshot(self, plan_id: str) -> str:
+        return os.path.join(self.staging(plan_id), "snapshot.db")
+
+    def staged_token(self, plan_id: str) -> str:
+        return os.path.join(self.staging(plan_id), "token")
+
+    def captured_snapshot(self, plan_id: str) -> str:
+        return os.path.join(self.staging(plan_id), "captured.db")
+
+    def reset_log(self, plan_id: str) -> str:
+        return os.path.join(self.operation(plan_id), "reset.log")
+
     def safety_snapshot(self, plan_id: str) -> str:
         return os.path.join(self.operation(plan_id), "safety.db")
 
@@ -39,7 +53,9 @@ class Workspace:
 
     def leftovers(self) -> list[str]:
         """Everything large that operations have left here."""
-        paths = [os.path.join(self.handovers, name) for name in files.list_folder(self.handovers)]
+        paths = [
+            os.path.join(folder, name) for folder in (self.handovers, self.cache) for name in files.list_folder(folder)
+        ]
         for plan_id in files.list_folder(self.operations):
             paths += filter(os.path.lexists, (self.staging(plan_id), self.safety_snapshot(plan_id)))
         return paths

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 
 from ...module_utils._findings import Finding, blocker, info, warning
@@ -26,9 +27,10 @@ def unread(hosts: list[Host], harmless: set[str], *, placed: set[str] | None) ->
     """
     for host in hosts:
         if host.is_read:
-            if not host.layout["distribution"]:
+            if not host.layout["distribution"] or host.is_blank:
                 fix = "Narrow lifeboat_hosts to the cluster's hosts."
                 yield info("host_ignored", "It has no etcd, control plane or joined kubelet.", fix, host.name)
+            yield from (each for each in host.result["findings"] if each["code"] == "datastore_not_etcd")
         elif "private" not in host.result:
             message = f"It cannot be reached: {last_line(host.result.get('msg'))}"
             report = warning if placed is None or host.names & placed else blocker
@@ -54,6 +56,11 @@ def configuration(host: Host) -> Iterator[Finding]:
         yield blocker("kubectl_missing", f"The API server could not be verified. {problem}", fix, host.name)
 
 
+def agent(host: Host) -> Iterator[Finding]:
+    """A worker holds nothing up."""
+    yield from (on_host(each, host.name, "warning") for each in host.result["findings"])
+
+
 def fence(host: Host) -> Iterator[Finding]:
     for obstacle in host.state.get("obstacles", []):
         fix = "Use --become, make that folder writable and no mount of its own, or set lifeboat_etcd_service."
@@ -72,9 +79,9 @@ def data_directory(host: Host) -> Iterator[Finding]:
     folder, state = host.etcd["data_dir"], host.etcd_state
     if state["dangling"]:
         yield blocker("data_dir_unusable", f"{folder} is a link that leads nowhere.", "Mount its target.", host.name)
-    if state["member_is_mount"]:
-        message = f"{folder}/member is a mount point, so it cannot be set aside."
-        yield blocker("data_dir_unusable", message, f"Mount the volume at {folder} instead.", host.name)
+    if path := state["immovable"]:
+        message = f"{path} is a mount point or a link to one, so it cannot be set aside."
+        yield blocker("data_dir_unusable", message, f"Mount the volume at {os.path.dirname(path)} instead.", host.name)
     if other := state["other_database"]:
         message = f"The running etcd uses {other}, but its configuration names {folder}."
         yield blocker("config_drift", message, "Make the configuration name the data that is in use.", host.name)
@@ -87,13 +94,18 @@ def writable(host: Host, disks: list[dict[str, object]]) -> Iterator[Finding]:
             yield blocker("not_privileged", f"Cannot write to {disk['path']}.", fix, host.name)
 
 
-def restore_tool(host: Host) -> Iterator[Finding]:
+def restore_tool(host: Host, *, with_server: bool = False) -> Iterator[Finding]:
+    if with_server and host.etcd_state["tool"].get("no_server"):
+        message = "Its unit starts no etcd binary, and there is none beside etcd's tools, to replay the log with."
+        yield blocker("etcd_tool_missing", message, "Install the etcd binary beside its tools.", host.name)
     if problem := host.etcd_state["tool"].get("problem"):
         yield blocker("etcd_tool_missing", problem, host.etcd_state["tool"]["fix"], host.name)
 
 
 def certificates(host: Host) -> Iterator[Finding]:
     """A running process lives on after its files have gone or expired. A restarted one does not."""
+    if host.supervisor:
+        return  # It makes and renews them all by itself.
     pki, now = host.state["pki"], host.storage["clock"]
     renew = "Run `kubeadm certs renew all`." if host.layout["distribution"] == "kubeadm" else "Issue a new certificate."
     for path in [*pki["missing_keys"], *(path for path, found in pki["certificates"].items() if not found)]:

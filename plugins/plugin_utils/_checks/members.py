@@ -69,6 +69,10 @@ def named_hosts(situation: Situation) -> Iterator[Finding]:
                     or "Use its inventory name. A host that is off goes in lifeboat_powered_off."
                 )
                 yield blocker("variable_invalid", f"lifeboat_{variable} names {name}, which is not in the play.", fix)
+    for host in cluster.hosts:
+        if host.is_windows and host.name in options["removed"]:
+            fix = "Run `Set-Service rke2 -StartupType Disabled; Stop-Service rke2` on it, and delete its Node."
+            yield blocker("variable_invalid", f"{host.name} runs Windows, and cannot be fenced.", fix)
     for name in options["new"]:
         if name in options["removed"]:
             yield blocker("variable_invalid", f"{name} is both new and removed.", "Name it only once.")

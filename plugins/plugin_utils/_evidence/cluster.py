@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from functools import cached_property
 
+from ...module_utils._distributions.registry import SEEDING
 from ...module_utils._types import Json
 from .history import History
 from .host import Host
@@ -37,6 +38,11 @@ class Cluster:
         return str((self.etcd_hosts or self.hosts)[0].layout["distribution"])
 
     @property
+    def is_seeding(self) -> bool:
+        """Whether one server is restored and the others join it."""
+        return self.distribution in SEEDING
+
+    @property
     def cas(self) -> list[str]:
         etcd_cas = {each["fingerprint"] for host in self.hosts for each in host.etcd_cas}
         return sorted(etcd_cas.union(*(host.cluster_cas for host in self.hosts)))
@@ -54,13 +60,16 @@ def read_hosts(request: Json, nodes: dict[str, Json]) -> list[Host]:
     return [Host(name, address, nodes.get(name) or {}) for name, address in sorted(request["hosts"].items())]
 
 
-def group(hosts: list[Host]) -> list[Cluster]:
+def group(hosts: list[Host], new: list[str]) -> list[Cluster]:
+    """A blank host takes part only if new names it."""
     groups: list[tuple[set[str], list[Host]]] = []
     for host in hosts:
-        if not host.is_read or not host.layout["distribution"]:
+        if not host.is_read or not host.layout["distribution"] or host.is_blank:
             continue
         related = [each for each in groups if each[0].intersection(host.marks)]
         groups = [each for each in groups if each not in related]
         groups.append((set(host.marks).union(*(marks for marks, _ in related)), [host]))
         groups[-1][1].extend(member for _, members in related for member in members)
+    if len(groups) == 1:
+        groups[0][1].extend(host for host in hosts if host.is_blank and host.name in new)
     return sorted((Cluster(members) for _, members in groups), key=lambda cluster: cluster.hosts[0].name)

@@ -24,6 +24,7 @@ class Host:
         self.stored: Json = self.etcd_state.get("stored") or {}
         self.apiserver: Json = self.layout.get("apiserver") or {}
         self.kubelet: Json = self.layout.get("kubelet") or {}
+        self.supervisor: Json = self.layout.get("supervisor") or {}
         self.journal: Json = self.storage.get("journal") or {"operations": [], "epoch": 0, "cluster": None}
 
     @property
@@ -33,6 +34,15 @@ class Host:
     @property
     def is_server(self) -> bool:
         return bool(self.layout.get("services"))
+
+    @property
+    def is_windows(self) -> bool:
+        return bool(self.supervisor.get("windows"))
+
+    @property
+    def is_blank(self) -> bool:
+        """RKE2 or K3s is installed, and has never run."""
+        return bool(self.supervisor) and not self.marks
 
     @property
     def node(self) -> str | None:
@@ -92,21 +102,29 @@ class Host:
         """What ties this host to a cluster, best first. Hosts that share a mark are one cluster."""
         etcd_marks = [f"etcd-ca:{each['fingerprint']}" for each in self.etcd_cas]
         cluster_marks = [f"ca:{fingerprint}" for fingerprint in self.cluster_cas]
-        marks = cluster_marks + etcd_marks if self.layout["distribution"] == "kubeadm" else etcd_marks + cluster_marks
+        marks = etcd_marks + cluster_marks if self.layout["distribution"] == "etcd" else cluster_marks + etcd_marks
         if self.view:
             marks.append(f"etcd-id:{self.view['cluster_id']}")
-        if not etcd_marks:
+        if not etcd_marks and not self.supervisor:
             urls = [
                 url for name in ("peer_urls", "client_urls", "initial_peer_urls") for url in self.etcd.get(name, [])
             ]
             urls += [endpoint["url"] for endpoint in self.apiserver.get("etcd_endpoints", [])]
             marks += [self._url_mark(url) for url in urls]
-        return [f"journal:{self.journal['cluster']}", *marks] if self._journal_holds() else marks
+        if not self._journal_holds():
+            return marks
+        if self.supervisor:
+            # A restore takes the CA back in time, and an agent has the other one until it restarts.
+            marks += [f"ca:{fingerprint}" for fingerprint in self.journal["operations"][-1]["plan"]["cas"]]
+        return [f"journal:{self.journal['cluster']}", *marks]
 
     def _journal_holds(self) -> bool:
         """A host that was reset and has joined another cluster keeps its old journal."""
         if not self.journal["operations"]:
             return False
         last = self.journal["operations"][-1]
+        # A reset that was cut off leaves CAs of its own making.
+        if self.supervisor and "restore" in last["steps"] and not last["steps"]["restore"]["finished"]:
+            return True
         current = {*self.cluster_cas, *(each["fingerprint"] for each in self.etcd_cas)}
         return not current or bool(current & set(last["plan"]["cas"]))

@@ -1,30 +1,19 @@
-"""From a host's raw files to its layout. Secrets end here."""
+"""From the raw files of a kubeadm or plain etcd host to its layout. Secrets end here."""
 
 from __future__ import annotations
 
 import base64
 import contextlib
 import os
-from typing import Any
-
-import yaml
 
 from ...module_utils._distributions import etcd, kubeadm, settings
 from ...module_utils._errors import LifeboatError
 from ...module_utils._findings import Finding, blocker
 from ...module_utils._host.files import certificates_in
+from ...module_utils._node.snapshot_folder import DEFAULT_SNAPSHOT_DIR
 from ...module_utils._types import Json
 from . import certificates
-
-
-def load_yaml(text: str, path: str) -> Any:
-    try:
-        return next((document for document in yaml.safe_load_all(text) if document is not None), None)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        # The parser's own message quotes the line, which may hold a key.
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 1}" if mark else ""
-        raise LifeboatError(f"{path} is not valid YAML{where}.", f"Repair {path}.", "config_invalid") from None
+from .documents import load_yaml
 
 
 def _kubeconfig_cluster(kubelet: Json) -> Json:
@@ -67,20 +56,21 @@ def _distribution(services: dict[str, Json], kubelet: Json | None) -> str | None
     return "kubeadm" if kubelet and kubelet["cas"] else None
 
 
+def require_absolute(options: Json) -> None:
+    for name in ("state_dir", "snapshot_dir", "kubernetes_dir"):
+        if options[name] and not os.path.isabs(options[name]):
+            raise LifeboatError(f"lifeboat_{name} is relative.", "Give an absolute path.", "variable_invalid")
+
+
 def describe(raw: Json, options: Json) -> Json:
     """Raises LifeboatError."""
-    if other := raw["other_distribution"]:
-        message = f"This host runs {other}, which this release does not handle."
-        raise LifeboatError(message, "Leave it out with lifeboat_hosts.", "distribution_unsupported")
-    for name in ("state_dir", "snapshot_dir", "kubernetes_dir"):
-        if not os.path.isabs(options[name]):
-            raise LifeboatError(f"lifeboat_{name} is relative.", "Give an absolute path.", "variable_invalid")
     services, kubelet = _services(raw, options["distribution"]), _kubelet(raw)
     overrides = {"ca": options["etcd_ca_cert"], "cert": options["etcd_client_cert"], "key": options["etcd_client_key"]}
     layout = {
         "distribution": _distribution(services, kubelet),
         "state_dir": options["state_dir"],
-        "snapshot_dir": options["snapshot_dir"],
+        "snapshot_dir": options["snapshot_dir"] or DEFAULT_SNAPSHOT_DIR,
+        "supervisor": None,
         "kubelet": kubelet,
         "etcd": None,
         "apiserver": None,
@@ -95,6 +85,11 @@ def describe(raw: Json, options: Json) -> Json:
         for service in services.values()
     ]
     return layout
+
+
+def nothing() -> Json:
+    """The layout of a host that is in no cluster."""
+    return {**dict.fromkeys(("distribution", "supervisor", "kubelet", "etcd", "apiserver")), "services": []}
 
 
 def findings(layout: Json) -> list[Finding]:

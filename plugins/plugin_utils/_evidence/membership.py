@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from dataclasses import dataclass
 
 from ...module_utils._host.addresses import is_loopback, split_address, url_address
@@ -24,7 +25,9 @@ class Member:
     @property
     def names(self) -> set[str]:
         machines = [machine for url in self.peer_urls if not is_loopback(machine := split_address(url)[0])]
-        return {name.lower() for name in [self.name, *self.addresses, *machines] if name}
+        # RKE2 and K3s name a member after its Node.
+        node = re.sub(r"-[0-9a-f]{8}$", "", self.name)
+        return {name.lower() for name in [self.name, node, *self.addresses, *machines] if name}
 
     def as_json(self) -> Json:
         return {"name": self.name, "peer_urls": self.peer_urls, "host": self.host.name if self.host else None}

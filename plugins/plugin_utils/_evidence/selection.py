@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import dataclass, field
 
 from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._node.offsite import SCHEME
+from ...module_utils._node.snapshot_folder import named
 from ...module_utils._types import Json
 from .host import Host
 
@@ -22,16 +23,18 @@ class Selection:
     findings: list[Finding] = field(default_factory=list)
     # The next newest file, to offer if this one is damaged.
     fallback: str | None = None
+    # Where the copy at path came from.
+    url: str | None = None
 
     @property
     def reference(self) -> str:
         """A value of lifeboat_snapshot that still means this file after the next nightly snapshot."""
-        return str(self.path) if self.host else f"{CONTROLLER}{self.path}"
+        return (self.url or str(self.path)) if self.host else f"{CONTROLLER}{self.path}"
 
 
 def name_on_hosts(wanted: str | None) -> str | None:
     """The name or path for node_info to look for."""
-    return None if not wanted or wanted.lower() == "latest" or wanted.startswith((CONTROLLER, "s3://")) else wanted
+    return None if not wanted or wanted.lower() == "latest" or wanted.startswith((CONTROLLER, SCHEME)) else wanted
 
 
 def _matches(wanted: str | None, files: list[tuple[Host, Json]]) -> list[tuple[Host, Json]]:
@@ -39,15 +42,9 @@ def _matches(wanted: str | None, files: list[tuple[Host, Json]]) -> list[tuple[H
         return [(host, file) for host, file in files if file["listed"]]
     if os.path.isabs(wanted):
         return [(host, file) for host, file in files if os.path.normpath(file["path"]) == os.path.normpath(wanted)]
-    name = re.escape(wanted)
-    for pattern in (name, rf"{name}(\.\w+)+"):
-        if exact := [entry for entry in files if re.fullmatch(pattern, os.path.basename(entry[1]["path"]))]:
-            return exact
-    # The name that was given to lifeboat.kube.snapshot.
-    labelled = re.compile(rf"{name}_[^_]+_\d{{8}}T\d{{6}}Z\.db")
-    return [
-        (host, file) for host, file in files if file["listed"] and labelled.fullmatch(os.path.basename(file["path"]))
-    ]
+    names = [os.path.basename(file["path"]) for _, file in files]
+    found = named(wanted, names, [name for name, (_, file) in zip(names, files) if file["listed"]])
+    return [entry for name, entry in zip(names, files) if name in found]
 
 
 def _missing(wanted: str, files: list[tuple[Host, Json]]) -> Selection:
@@ -62,10 +59,9 @@ def _missing(wanted: str, files: list[tuple[Host, Json]]) -> Selection:
 def select(wanted: str, hosts: list[Host], working_dir: str, cluster: str) -> Selection:
     if wanted.startswith(CONTROLLER):
         return Selection(path=os.path.join(working_dir, os.path.expanduser(wanted[len(CONTROLLER) :])))
-    if wanted.startswith("s3://"):
-        fix = "Download it, and set lifeboat_snapshot=controller:PATH."
-        return Selection(findings=[blocker("snapshot_missing", "This release does not read snapshots from S3.", fix)])
-    files = [(host, file) for host in hosts for file in host.storage["snapshots"]]
+    if wanted.startswith(SCHEME):
+        return Selection()
+    files = [(host, file) for host in hosts for file in host.storage.get("snapshots", [])]
     files.sort(key=lambda entry: (-entry[1]["created"], not entry[0].etcd, entry[0].name, entry[1]["path"]))
     # Clusters may share a folder. Another's snapshot must be asked for by name.
     files = [(host, {**file, "listed": file["listed"] and file["cluster"] in (None, cluster)}) for host, file in files]

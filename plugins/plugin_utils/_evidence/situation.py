@@ -58,6 +58,12 @@ class Situation:
         addressed = (host for host in self.cluster.servers if not host.node and host.names & node_names(node))
         return next(named, None) or next(addressed, None)
 
+    def s3_host(self, host: Host) -> Host | None:
+        """The host whose S3 settings hold for this one. A server with no API cannot read the Secret itself."""
+        secret = host.supervisor.get("s3_secret")
+        readers = [each for each in self.cluster.servers if secret and each.supervisor.get("s3_secret") == secret]
+        return next((each for each in [host, *readers] if each.layout["s3"] is not None), None)
+
     def unread_host(self, names: set[str]) -> Host | None:
         return next((host for host in self.all_hosts if not host.is_read and host.names & names), None)
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._types import Json
-from .._options import KNOWN_VARIABLES
+from .._options import KNOWN_VARIABLES, PREFIX, SECRET_OPTIONS
 
 # --check is left out on purpose. So are ssh's arguments, which may hold a password.
 _VALUED = {
@@ -32,7 +32,13 @@ _SWITCHES = {
     "ask_vault_pass": "--ask-vault-pass",
 }
 _UNSAFE = ("ssh_common_args", "ssh_extra_args", "sftp_extra_args", "scp_extra_args")
-_HARMLESS_VARIABLES = {*KNOWN_VARIABLES, "ansible_user", "ansible_become", "ansible_port", "ansible_python_interpreter"}
+_HARMLESS_VARIABLES = {
+    *KNOWN_VARIABLES - {PREFIX + name for name in SECRET_OPTIONS},
+    "ansible_user",
+    "ansible_become",
+    "ansible_port",
+    "ansible_python_interpreter",
+}
 
 
 def _listed(value: Any) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...module_utils._distributions.registry import SEEDING
 from ...module_utils._types import Json
 from ...module_utils._units import duration_text, size_text, time_text
 from .loss import loss_lines
@@ -13,6 +14,11 @@ from .text import HOSTS, rows, some
 _ACTIONS = {
     "restore": {"member": "stop, set the data aside, restore the snapshot"},
     "undo": {"member": "stop, set the data aside, put the old data back"},
+    "cluster_reset": {"member": "stop, set the data aside, start again from the most advanced member's"},
+}
+_SOURCES: dict[str | None, str] = {
+    "in_place": "stop, and start again on the old data",
+    "join": "stop, set the data aside, join the restored server",
 }
 _ROLES = {
     "control_plane": "stop the control plane, and start it again afterwards",
@@ -29,9 +35,10 @@ def _snapshot_rows(snapshot: Json, now: float) -> list[str]:
         if snapshot["created"]
         else ""
     )
+    is_object = snapshot["reference"].startswith("s3://")
     checked = "checksum and structure verified" if snapshot["has_checksum"] else "structure verified"
     return [
-        f"{snapshot['host'] or 'controller'}:{snapshot['path']}",
+        snapshot["reference"] if is_object else f"{snapshot['host'] or 'controller'}:{snapshot['path']}",
         f"{taken}{facts}",
         f"sha256 {snapshot['sha256'][:16]}, {checked}",
     ]
@@ -41,11 +48,26 @@ def _host_rows(plan: Json, agents: list[str]) -> list[str]:
     actions = {**_ROLES, **_ACTIONS.get(plan["runbook"], {})}
     grouped = defaultdict(list)
     for name, part in sorted(plan["parts"].items()):
-        stays = part.get("source", {}).get("kind") == "in_place"
-        grouped["stop, and start again on the old data" if stays else actions[part["role"]]].append(name)
+        kind = part.get("source", {}).get("kind") if part["role"] == "member" else None
+        grouped[_SOURCES.get(kind) or actions[part["role"]]].append(name)
     if others := [name for name in agents if name not in plan["parts"]]:
-        grouped["restart the kubelet"] = others
+        grouped["restart the agent" if plan["distribution"] in SEEDING else "restart the kubelet"] = others
     return [f"{some(names, HOSTS + 1)}: {action}" for action, names in grouped.items()]
+
+
+def _survivor_rows(plan: Json) -> list[str]:
+    names = [name for name, part in sorted(plan["parts"].items()) if part.get("source", {}).get("has_data")]
+    when = f" from before {plan['resets_from']}" if plan["resets_from"] else ""
+    return [
+        f"a copy of the most advanced data{when} on {', '.join(names)}, chosen behind the fence",
+        "writes that only other members had committed are lost",
+    ]
+
+
+def _node_rows(plan: Json) -> list[str]:
+    """Every one is named, since confirming the plan is what allows it."""
+    changes = {"delete": plan.get("delete_nodes"), "forget the old node password of": plan.get("stale_passwords")}
+    return [f"{change} {', '.join(names)}" for change, names in changes.items() if names]
 
 
 def _purge_lines(plan: Json) -> Iterator[str]:
@@ -71,11 +93,16 @@ def plan_lines(decision: Json, now: float) -> Iterator[str]:
         return
     if plan["snapshot"]:
         yield from rows("Snapshot", _snapshot_rows(plan["snapshot"], now))
+    elif plan["runbook"] == "cluster_reset":
+        yield from rows("Source", _survivor_rows(plan))
     else:
         yield from rows("Undoes", [f"{plan['undoes']}, back to the data from just before it"])
     yield from rows("Hosts", _host_rows(plan, decision["agents"]))
+    if changes := _node_rows(plan):
+        yield from rows("Nodes", changes)
     if decision["loss"]:
         yield from loss_lines(decision["loss"])
     if plan["outage"]:
-        yield from rows("Outage", ["etcd and the API stop until the data is in place. Running pods keep running."])
+        pods = "Pods on the servers are killed." if plan["distribution"] == "rke2" else "Running pods keep running."
+        yield from rows("Outage", [f"etcd and the API stop until the data is in place. {pods}"])
         yield from rows("Undo", ["Today's data is kept: lifeboat.kube.undo brings it back until you purge it."])

@@ -5,10 +5,19 @@ from __future__ import annotations
 from ...module_utils._findings import Finding, blocker, info, warning
 from ...module_utils._types import Json
 from ...module_utils._units import time_text
+from .._checks.hosts import on_host
 from .._codes import blockers, settle
+from .._evidence import election
 
 FORMAT = 1
-_SUCCESS = {"restore": "restored", "undo": "undone", "purge": "purged", "snapshot": "saved", "verify": "verified"}
+_SUCCESS = {
+    "restore": "restored",
+    "cluster_reset": "reset",
+    "undo": "undone",
+    "purge": "purged",
+    "snapshot": "saved",
+    "verify": "verified",
+}
 _SAVED_FACTS = ("path", "cluster", "sha256", "size", "revision", "key_count", "created")
 
 
@@ -22,6 +31,8 @@ def _step_findings(steps: list[Json]) -> list[Finding]:
             found.append(report(error["code"], message, error["fix"], entry["host"]))
         elif note := entry["result"].get("note"):
             found.append(info("safety_snapshot_failed", note, "Use lifeboat.kube.undo to go back.", entry["host"]))
+        else:
+            found += [on_host(each, each["host"] or entry["host"]) for each in entry["result"].get("findings", [])]
     return found
 
 
@@ -81,11 +92,14 @@ def build(request: Json, decision: Json, steps: list[Json], verdict: Json | None
         "command": decision.get("command") if outcome in ("planned", "failed") else None,
         "snapshot": plan.get("snapshot"),
         "hosts": {name: part["role"] for name, part in plan.get("parts", {}).items()},
+        "seed": plan.get("seed") or election.seed(steps),
+        "deleted_nodes": plan.get("delete_nodes", []),
         "loss": decision["loss"],
         "steps": _timeline(steps),
         "outage_seconds": _outage(steps),
         "saved": [
-            {"host": each["host"], **{name: each[name] for name in _SAVED_FACTS}} for each in _results(steps, "save")
+            {"host": each["host"], "url": each.get("url"), **{name: each[name] for name in _SAVED_FACTS}}
+            for each in _results(steps, "save")
         ],
         "safety_snapshot": next(
             ({"host": r["host"], "path": r["path"]} for r in _results(steps, "safety") if "path" in r), None

@@ -12,9 +12,18 @@ from .findings import finding_lines
 from .plan import plan_lines
 from .text import printable
 
-_AFTERWARDS = ("revision_not_bumped", "node_gone", "node_new", "node_replaced", "member_left_out")
+_AFTERWARDS = (
+    "revision_not_bumped",
+    "node_gone",
+    "node_new",
+    "node_replaced",
+    "member_left_out",
+    "token_overridden",
+    "server_url_stale",
+    "pki_mismatch",
+)
 _DONE = {
-    "saved": "each file has a manifest beside it, and holds every Secret. Keep a copy off these hosts.",
+    "saved": "each file has a manifest, and holds every Secret. Keep a copy off these hosts.",
     "verified": "the members agree, and every API server and kubelet that was found is up to date.",
 }
 
@@ -43,7 +52,7 @@ def _failure(request: Json, report: Json) -> Iterator[str]:
         yield "The cluster is down: it stays fenced until you finish or undo."
     yield "When the cause is fixed, this goes on from where it stopped:"
     yield from _paste(request, report["command"])
-    if report["runbook"] == "restore":
+    if report["runbook"] in ("restore", "cluster_reset"):
         yield "To go back instead:"
         yield from _paste(request, _other_runbook(request, "undo"))
 
@@ -54,6 +63,8 @@ def _success(request: Json, report: Json) -> Iterator[str]:
         yield f"{outcome.upper()}: {_DONE.get(outcome) or report['plan_id']}"
         return
     yield f"{outcome.upper()} and verified: {report['plan_id']}, with an outage of {report['outage_seconds']:.0f} s."
+    if report["runbook"] == "cluster_reset":
+        yield printable(f"The data is {report['seed']}'s.")
     if safety := report["safety_snapshot"]:
         yield printable(f"Safety snapshot: {safety['host']}:{safety['path']}")
     if report["set_aside"]:
@@ -109,5 +120,7 @@ def summary(request: Json, decision: Json, report: Json) -> str:
     for saved in report["saved"]:
         facts = f"revision {saved['revision']}, {saved['key_count']} keys, {size_text(saved['size'])}, verified"
         lines.append(printable(f"{saved['host']}:{saved['path']} ({facts})"))
+        if saved["url"]:
+            lines.append(printable(f"  {saved['url']} (read back, and verified)"))
     lines += finding_lines(_still_relevant(decision, report), with_info=request["runbook"] == "preflight")
     return "\n".join([*lines, "", *_ending(request, decision, report), ""]).replace("\n\n\n", "\n\n")

@@ -11,18 +11,23 @@ from .._codes import AGENT_CODES, blockers, settle
 from .._evidence.cluster import group, read_hosts
 from .._evidence.host import Host
 from .._evidence.situation import Situation
-from . import confirmation, purge, restore, snapshot, undo, verify, walk
+from . import cluster_reset, confirmation, purge, restore, snapshot, undo, verify, walk
 
-_PLANNERS = {"preflight": restore, "restore": restore, "undo": undo, "purge": purge}
+_PLANNERS = {"preflight": restore, "restore": restore, "cluster_reset": cluster_reset, "undo": undo, "purge": purge}
 _MANY_CLUSTERS = ("snapshot", "verify")
+
+
+def _other_datastore(among: list[Host]) -> bool:
+    return any(host.supervisor.get("datastore", "etcd") != "etcd" for host in among)
 
 
 class _Fleet:
     def __init__(self, request: Json, node_results: dict[str, Json], surveys: list[Json]) -> None:
         self.request = request
         self.hosts: list[Host] = read_hosts(request, node_results)
-        clusters = group(self.hosts)
-        self.headless = [cluster for cluster in clusters if not cluster.etcd_hosts]
+        clusters = group(self.hosts, request["options"]["new"])
+        # Another datastore has a finding of its own.
+        self.headless = [each for each in clusters if not each.etcd_hosts and not _other_datastore(each.hosts)]
         self.situations = [Situation(request, self.hosts, each, surveys) for each in clusters if each.etcd_hosts]
 
     @property
@@ -43,6 +48,8 @@ class _Fleet:
         yield from hosts.unread(
             self.hosts, harmless, placed=placed if self.request["runbook"] in _MANY_CLUSTERS else None
         )
+        if not self.situations and _other_datastore(self.hosts):
+            return
         if not self.situations:
             fix = "Check the inventory, lifeboat_hosts and --limit. If manifests were moved by hand, put them back."
             yield blocker("no_cluster", "No host in the play is known to run etcd.", fix)
@@ -102,16 +109,19 @@ def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
     if plan:
         removed = [name for name, part in plan["parts"].items() if part["role"] == "removed"]
         agents = [
-            host.name
+            host
             for host in situation.kubelet_hosts
-            if host.name not in removed and (host.name in plan["parts"] or not host.is_retired)
+            if plan["outage"] and host.name not in removed and (host.name in plan["parts"] or not host.is_retired)
+            # A supervisor's kubelet has restarted with it.
+            if not (host.is_server and host.supervisor)
         ]
         decision.update(
             plan=plan,
             resumed=bool(situation.history.find(plan["id"])),
             apply=situation.options["confirm"] == plan["id"] and request["runbook"] != "preflight",
             epoch=situation.history.epoch + 1,
-            agents=agents if plan["outage"] else [],
+            agents=[host.name for host in agents],
+            windows=[host.name for host in agents if host.is_windows],
             loss=situation.surveyed("loss") or None,
             command=confirmation.apply_command(request, plan),
         )

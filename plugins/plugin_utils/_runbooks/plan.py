@@ -12,6 +12,7 @@ from .._checks import nodes
 from .._evidence.host import Host
 from .._evidence.membership import Member
 from .._evidence.situation import Situation, node_names
+from .steps import Steps
 
 FORMAT = 1
 
@@ -30,10 +31,6 @@ def member_entry(host: Host, known: Member | None) -> Json:
     if known and urls == [DEFAULT_PEER_URL]:
         urls = known.peer_urls
     return {"name": host.etcd["name"], "peer_urls": urls, "host": host.name}
-
-
-def hosts_with(parts: Json, *roles: str) -> list[str]:
-    return sorted(name for name, entry in parts.items() if entry["role"] in roles)
 
 
 def unfenced(situation: Situation) -> list[Json]:
@@ -62,28 +59,12 @@ def _excused_nodes(situation: Situation, parts: Json) -> list[str]:
     return sorted(excused)
 
 
-def locking_steps(servers: list[str]) -> list[tuple[str, list[str]]]:
-    """The first server is claimed alone, so that of two operators exactly one gets it."""
-    return [("claim", servers[:1]), ("lock", servers[1:])]
-
-
-def walk_steps(situation: Situation, parts: Json) -> list[tuple[str, list[str]]]:
-    servers, members = sorted(parts), hosts_with(parts, "member")
-    lead = situation.membership.lead
-    return [
-        *locking_steps(servers),
-        ("export", []),
-        ("stage", members),
-        ("safety", [lead.name] if lead and lead.name in parts else []),
-        ("fence", servers),
-        ("set_aside", members),
-        ("restore", members),
-        ("rejoin", members),
-        ("quorum", members),
-        ("unfence", hosts_with(parts, "member", "control_plane", "agent")),
-        ("agents", []),
-        ("finish", servers),
-    ]
+def _cas(situation: Situation) -> list[str]:
+    """On RKE2 and K3s, also those that this walk or the last may bring back."""
+    cas, found, walk = set(situation.cluster.cas), situation.surveyed("bootstrap"), situation.history.last_walk
+    if situation.cluster.is_seeding:
+        cas.update(found.get("cas", []), found.get("etcd_cas", []), walk.plan["cas"] if walk else [])
+    return sorted(cas)
 
 
 def _before(situation: Situation, inherits: str | None) -> Json:
@@ -93,9 +74,7 @@ def _before(situation: Situation, inherits: str | None) -> Json:
     return {"cluster_id": membership.cluster_id, "members": [member.as_json() for member in membership.members]}
 
 
-def build(
-    situation: Situation, *, subject: object, parts: Json, steps: list[tuple[str, list[str]]], **details: object
-) -> Json:
+def build(situation: Situation, *, subject: object, parts: Json, steps: Steps, **details: object) -> Json:
     """subject is what the plan is about: a snapshot's hash, the plan to undo, or the paths to delete."""
     runbook, cluster, history = situation.request["runbook"], situation.cluster, situation.history
     runbook = "restore" if runbook == "preflight" else runbook
@@ -108,7 +87,7 @@ def build(
         "intent": intent,
         "runbook": runbook,
         "cluster": cluster.name,
-        "cas": cluster.cas,
+        "cas": _cas(situation),
         "distribution": cluster.distribution,
         "parts": parts,
         "servers": sorted(parts),

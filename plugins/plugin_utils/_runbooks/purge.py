@@ -7,6 +7,7 @@ from ...module_utils._types import Json
 from .._checks import hosts
 from .._evidence.situation import Situation
 from . import plan as plans
+from .steps import locking
 
 
 def survey_orders(situation: Situation) -> list[Json]:
@@ -25,7 +26,7 @@ def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
         host.name: plans.part(host, "purged", delete=host.state["leftovers"]) for host in situation.cluster.servers
     }
     servers = sorted(parts)
-    steps = [*plans.locking_steps(servers), ("purge", [host.name for host in holders]), ("finish", servers)]
+    steps = [*locking(servers), ("purge", [host.name for host in holders]), ("finish", servers)]
     paths = {host.name: sorted(entry["path"] for entry in host.state["leftovers"]) for host in holders}
     findings = [finding for host in holders for finding in hosts.writable(host, [host.storage["state_disk"]])]
     return plans.build(situation, subject=paths, parts=parts, steps=steps), findings

@@ -4,23 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...module_utils._etcd.tools import can_bump
 from ...module_utils._findings import Finding, blocker
 from ...module_utils._types import Json
-from ...module_utils._units import parse_version
-from .._checks import capacity, fit, hosts, members
+from .._checks import capacity, fit, hosts, members, supervisors
 from .._evidence.host import Host
 from .._evidence.selection import Selection, select
 from .._evidence.situation import Situation
+from . import offsite, steps, walk
 from . import plan as plans
-from . import walk
 
-# Room for the writes that come between the plan and the fence.
-_REVISION_MARGIN = 1_000_000_000
 _SNAPSHOT_FACTS = ("sha256", "size", "unpacked_size", "compression", "has_checksum", "revision", "key_count")
 
 
-def _selection(situation: Situation) -> Selection:
+def _on_hosts(situation: Situation) -> Selection:
     wanted = situation.options["snapshot"] or "latest"
     # An absolute path may be on any host. A name is looked for on this cluster's alone.
     candidates = (
@@ -29,46 +25,67 @@ def _selection(situation: Situation) -> Selection:
     return select(wanted, candidates, situation.request["working_dir"], situation.cluster.name)
 
 
-def _parts(situation: Situation) -> Json:
-    new = situation.options["new"]
-    parts = walk.other_parts(situation, returning=new)
-    for host in situation.cluster.etcd_hosts:
-        belongs = situation.membership.member_at(host) and not host.is_retired
-        if host.name not in parts and (belongs or host.name in new):
-            parts[host.name] = plans.part(host, "member", source={"kind": "snapshot"})
-    return parts
+def _member_hosts(situation: Situation) -> list[Host]:
+    """The hosts that are members already come first."""
+    member_hosts = walk.hosts_in(situation, walk.parts(situation, lambda host: {}), "member")
+    return sorted(member_hosts, key=lambda host: host.name in situation.options["new"])
+
+
+def _selection(situation: Situation) -> Selection:
+    if fetched := situation.surveyed("snapshot").get("fetched"):
+        host = next(survey["host"] for survey in situation.surveys if survey.get("snapshot"))
+        return Selection(host, fetched["path"], fetched["created"], url=fetched["url"])
+    if order := offsite.download_order(situation, _on_hosts(situation), _member_hosts(situation)):
+        return Selection(order["host"])
+    chosen = _on_hosts(situation)
+    return chosen if chosen.path or chosen.findings else Selection(findings=[offsite.no_settings()])
+
+
+def _parts(situation: Situation, chosen: Selection) -> Json:
+    """On RKE2 and K3s one member is restored, if possible where the file lies."""
+    names = [host.name for host in _member_hosts(situation)]
+    restored = ([chosen.host] if chosen.host in names else names[:1]) if situation.cluster.is_seeding else names
+    return walk.parts(situation, lambda host: {"kind": "snapshot" if host.name in restored else "join"})
 
 
 def survey_orders(situation: Situation) -> list[Json]:
-    chosen = _selection(situation)
-    source = {"host": chosen.host, "path": chosen.path, "max_unpacked_size": situation.options["max_unpacked_size"]}
-    return walk.survey_orders(situation, source if chosen.path else None, walk.api_hosts(situation, _parts(situation)))
+    chosen, member_hosts = _on_hosts(situation), _member_hosts(situation)
+    source = {"host": chosen.host, "path": chosen.path} if chosen.path else None
+    if source := source or offsite.download_order(situation, chosen, member_hosts):
+        source["max_unpacked_size"] = situation.options["max_unpacked_size"]
+    orders = walk.survey_orders(situation, source, _parts(situation, chosen), with_token=bool(source))
+    # A restore of a local file does not wait for S3.
+    return (
+        offsite.with_checks(situation, orders, member_hosts) if situation.request["runbook"] == "preflight" else orders
+    )
 
 
 def _revision_bump(situation: Situation, member_hosts: list[Host]) -> int:
-    """Lift the revision above any that a client has seen. Every member must add the same, or none."""
-    if not all(can_bump(parse_version(host.etcd_state["tool"].get("version"))) for host in member_hosts):
+    """Lift the revision above any that a client has seen."""
+    if not walk.can_bump_all(member_hosts):
         return 0
     seen = [situation.snapshot["revision"], *(host.view.get("revision", 0) for host in situation.cluster.etcd_hosts)]
     seen += [aside["revision"] for host in situation.cluster.etcd_hosts for aside in host.etcd_state["aside"]]
-    return int(max(seen) + _REVISION_MARGIN - situation.surveyed("snapshot")["last_key_revision"])
+    return int(max(seen) + walk.REVISION_MARGIN - situation.surveyed("snapshot")["last_key_revision"])
 
 
 def _space(situation: Situation, plan: Json) -> Iterator[Finding]:
     snapshot = plan["snapshot"]
     size, unpacked = snapshot["size"], snapshot["unpacked_size"]
     was_full = any(each["alarm"] == "NOSPACE" for each in situation.snapshot["alarms"])
-    travels = any(member["host"] != snapshot["host"] for member in plan["members"])
+    stagers = next(step["hosts"] for step in plan["steps"] if step["name"] == "stage")
+    travels = any(name != snapshot["host"] for name in stagers)
     for host in situation.all_hosts:
-        if not host.is_read:
+        if not host.storage:
             continue
         state_disk = host.storage["state_disk"]
         needs = [(state_disk, walk.safety_size(situation, host))]
         is_member = plan["parts"].get(host.name, {}).get("role") == "member"
-        if (travels and host.name == snapshot["host"]) or (is_member and host.name != snapshot["host"]):
+        if (travels and host.name == snapshot["host"]) or (host.name in stagers and host.name != snapshot["host"]):
             needs.append((state_disk, size))
-        if is_member:
+        if host.name in stagers:
             needs.append((state_disk, unpacked + capacity.TOOLS_SIZE * (host.layout["distribution"] == "kubeadm")))
+        if is_member:
             needs.append((host.etcd_state["disk"], unpacked + capacity.LOG_SIZE))
             yield from capacity.quota_for(host, unpacked, was_full=was_full)
         yield from capacity.disk_space(host.name, needs)
@@ -83,7 +100,9 @@ def _snapshot_findings(situation: Situation, chosen: Selection) -> Iterator[Find
     for finding in situation.surveyed("snapshot").get("findings", []):
         offer = finding["code"] == "snapshot_corrupt" and chosen.fallback
         fix = f"Choose another, such as lifeboat_snapshot={chosen.fallback}" if offer else None
-        yield hosts.on_host(finding, chosen.host or "controller", fix=fix)
+        severity = "warning" if implied and not chosen.path else None
+        yield hosts.on_host(finding, chosen.host or "controller", severity, fix)
+    yield from offsite.findings(situation)
 
 
 def _findings(situation: Situation, plan: Json, chosen: Selection) -> Iterator[Finding]:
@@ -92,9 +111,6 @@ def _findings(situation: Situation, plan: Json, chosen: Selection) -> Iterator[F
         walk.api_hosts(situation, plan["parts"]),
     )
     yield from _snapshot_findings(situation, chosen)
-    yield from members.strays(
-        [h for h in situation.cluster.etcd_hosts if h.name not in plan["parts"] and not h.is_retired]
-    )
     yield from walk.findings(situation, plan)
     yield from members.planned_members(plan["members"], member_hosts)
     if not member_hosts:
@@ -106,16 +122,24 @@ def _findings(situation: Situation, plan: Json, chosen: Selection) -> Iterator[F
         return
     for check in (fit.manifest, fit.origin, fit.alarms):
         yield from check(situation)
-    yield from fit.pki(situation, api_hosts)
-    yield from fit.encryption(situation, api_hosts)
+    if situation.cluster.is_seeding:
+        yield from supervisors.token(situation)
+        yield from supervisors.bootstrap(situation, walk.hosts_in(situation, plan["parts"], "member", "control_plane"))
+    else:
+        yield from fit.pki(situation, api_hosts)
+        yield from fit.encryption(situation, api_hosts)
     yield from fit.versions(situation, member_hosts, api_hosts)
     yield from _space(situation, plan)
-    if not plan["revision_bump"]:
+    if situation.cluster.is_seeding:
+        yield walk.revisions_go_back("a reset of RKE2 or K3s cannot bump them")
+    elif not plan["revision_bump"]:
         yield walk.revisions_go_back("only the tools of etcd 3.4.27, 3.5.10 and later can bump them")
 
 
 def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
-    chosen, parts = _selection(situation), _parts(situation)
+    chosen = _selection(situation)
+    parts = _parts(situation, chosen)
+    leaving = walk.leaving_nodes(situation, parts)
     member_hosts = walk.hosts_in(situation, parts, "member")
     details: Json = {
         "members": [plans.member_entry(host, situation.membership.member_at(host)) for host in member_hosts]
@@ -129,12 +153,19 @@ def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
             **{name: situation.snapshot[name] for name in _SNAPSHOT_FACTS},
         }
         details["revision_bump"] = _revision_bump(situation, member_hosts)
-    unfinished = situation.history.unfinished
+    if situation.cluster.is_seeding:
+        details.update(
+            seed=next((host.name for host in member_hosts if parts[host.name]["source"]["kind"] == "snapshot"), None),
+            token_hashes=situation.snapshot.get("token_hashes", []),
+            stale_passwords=situation.surveyed("bootstrap").get("stale_passwords", {}),
+            delete_nodes=leaving,
+        )
+    unfinished, digest = situation.history.unfinished, situation.snapshot.get("sha256")
     plan = plans.build(
         situation,
-        subject=situation.snapshot.get("sha256"),
+        subject=[digest, leaving] if leaving else digest,
         parts=parts,
-        steps=plans.walk_steps(situation, parts),
+        steps=steps.walk(situation, parts, prunes=bool(leaving)),
         inherits=unfinished.id if unfinished and unfinished.has_stopped_anything else None,
         **details,
     )

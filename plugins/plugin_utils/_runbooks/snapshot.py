@@ -12,11 +12,16 @@ from .._checks import capacity, hosts, members
 from .._codes import blockers, settle
 from .._evidence.host import Host
 from .._evidence.situation import Situation
+from . import offsite
 
 
 def _file_name(situation: Situation, host: Host) -> str:
     stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(situation.request["started"]))
     member = re.sub(r"[^A-Za-z0-9.-]", "-", host.etcd["name"])[:80]
+    if host.supervisor:
+        # As RKE2 and K3s name theirs, so that they list it.
+        suffix = ".zip" if host.supervisor["compress"] else ""
+        return f"{situation.options['snapshot_name']}-{member}-{situation.request['started']:.0f}{suffix}"
     return f"{situation.options['snapshot_name']}_{member}_{stamp}.db"
 
 
@@ -51,5 +56,9 @@ def decide(situation: Situation) -> tuple[dict[str, Json], list[Finding]]:
             own = list(_host_findings(host))
             findings += own
             if not blockers(settle(own, situation.options["accept"])):
-                saves[host.name] = {"file_name": _file_name(situation, host), "origin": origin}
+                owner = situation.s3_host(host)
+                order = {"file_name": _file_name(situation, host), "origin": origin}
+                saves[host.name] = {**order, "s3_of": owner.name if owner else None}
+                if not owner and host.supervisor.get("s3_secret"):
+                    findings.append(hosts.on_host(offsite.no_settings(), host.name))
     return saves, findings

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 from ...module_utils._findings import Finding, blocker, warning
 from ...module_utils._types import Json
-from .._checks import capacity, fit, hosts, members
+from .._checks import capacity, fit, hosts
 from .._evidence.history import Operation
-from .._evidence.host import Host
 from .._evidence.membership import Member, match
 from .._evidence.situation import Situation
 from . import plan as plans
-from . import walk
+from . import steps, walk
 
 
 def _target(situation: Situation) -> Operation | None:
@@ -30,19 +29,6 @@ def _stopped_nothing(situation: Situation, target: Operation) -> bool:
     return all_here and not any(operation.has_stopped_anything for operation in later)
 
 
-def _source(host: Host, target: Operation) -> Json | None:
-    """Where this host keeps the data from before the target."""
-    state, record = host.etcd_state, host.operation(target.id) or host.operation(target.plan["inherits"])
-    if record:
-        for aside in state["aside"]:
-            if aside["generation"] == record["before"]:
-                return {"kind": "aside", **{name: aside[name] for name in ("operation", "database", "revision")}}
-        in_place = record["before"] == state["generation"]
-    else:
-        in_place = host.stored.get("cluster_id") == target.plan["before"]["cluster_id"]
-    return {"kind": "in_place", "generation": state["generation"]} if in_place and host.stored else None
-
-
 def _old_members(situation: Situation, target: Operation) -> list[Member]:
     return match(target.plan["before"]["members"], situation.cluster.etcd_hosts)
 
@@ -57,18 +43,11 @@ def _parts(situation: Situation, target: Operation) -> Json:
     for host in situation.cluster.etcd_hosts:
         if host.name in parts or (host.is_retired and host.name not in returning):
             continue
-        if host in old_hosts and (source := _source(host, target)):
+        if host in old_hosts and (source := walk.data_before(host, target)):
             parts[host.name] = plans.part(host, "member", source=source)
         elif host in old_hosts or situation.membership.member_at(host):
             parts[host.name] = plans.part(host, "removed")
     return parts
-
-
-def _best_aside(parts: Json) -> tuple[str, Json] | None:
-    sources = [(name, entry["source"]) for name, entry in sorted(parts.items()) if entry["role"] == "member"]
-    return max(
-        (each for each in sources if each[1]["kind"] == "aside"), key=lambda each: each[1]["revision"], default=None
-    )
 
 
 def survey_orders(situation: Situation) -> list[Json]:
@@ -76,10 +55,7 @@ def survey_orders(situation: Situation) -> list[Json]:
     if not target or _stopped_nothing(situation, target):
         return []
     parts = _parts(situation, target)
-    best = _best_aside(parts)
-    limit = situation.options["max_unpacked_size"]
-    source = {"host": best[0], "path": best[1]["database"], "max_unpacked_size": limit} if best else None
-    return walk.survey_orders(situation, source, walk.api_hosts(situation, parts))
+    return walk.survey_orders(situation, walk.best_aside_order(situation, parts), parts)
 
 
 def _safety_snapshot(situation: Situation, target: Operation) -> str | None:
@@ -92,7 +68,7 @@ def _safety_snapshot(situation: Situation, target: Operation) -> str | None:
 
 def _quorum(situation: Situation, target: Operation, plan: Json) -> Iterator[Finding]:
     old = _old_members(situation, target)
-    returning = plans.hosts_with(plan["parts"], "member")
+    returning = steps.hosts_with(plan["parts"], "member")
     safety = _safety_snapshot(situation, target)
     fix = (
         f"Restore the safety snapshot instead: lifeboat_snapshot={safety}" if safety else "Restore a snapshot instead."
@@ -101,7 +77,8 @@ def _quorum(situation: Situation, target: Operation, plan: Json) -> Iterator[Fin
         yield blocker("undo_unavailable", f"No host in the play has the data from before {target.id}.", fix)
     elif len(returning) <= len(old) // 2:
         message = f"Only {len(returning)} of the {len(old)} old members have their data, which is no quorum."
-        yield blocker("undo_no_quorum", message, f"Bring the others into the play. Or: {fix}")
+        reset = f"run lifeboat.kube.cluster_reset with lifeboat_reset_from={target.id}"
+        yield blocker("undo_no_quorum", message, f"Bring the others into the play, or {reset}. Or: {fix}")
     for host in walk.hosts_in(situation, plan["parts"], "removed"):
         if returning and host.name not in situation.options["removed"]:
             message = f"It has no data from before {target.id}, so it stays fenced."
@@ -110,21 +87,19 @@ def _quorum(situation: Situation, target: Operation, plan: Json) -> Iterator[Fin
 
 def _findings(situation: Situation, target: Operation, plan: Json) -> Iterator[Finding]:
     yield from _quorum(situation, target, plan)
-    best = _best_aside(plan["parts"])
+    best = walk.best_aside(plan["parts"])
     for finding in situation.surveyed("snapshot").get("findings", []):
         if best and finding["code"] != "snapshot_no_checksum":
             fix = f"Add {best[0]} to lifeboat_removed to undo without it."
             yield hosts.on_host(finding, best[0], fix=fix)
-    yield from members.strays(
-        [h for h in situation.cluster.etcd_hosts if h.name not in plan["parts"] and not h.is_retired]
-    )
     yield from walk.findings(situation, plan)
     if lead := situation.membership.lead:
         yield from capacity.disk_space(lead.name, [(lead.storage["state_disk"], walk.safety_size(situation, lead))])
     if situation.snapshot:
         api_hosts = walk.api_hosts(situation, plan["parts"])
-        yield from fit.pki(situation, api_hosts)
-        yield from fit.encryption(situation, api_hosts)
+        if not situation.cluster.is_seeding:  # Otherwise the credentials go back with the data.
+            yield from fit.pki(situation, api_hosts)
+            yield from fit.encryption(situation, api_hosts)
         yield from fit.versions(situation, walk.hosts_in(situation, plan["parts"], "member"), api_hosts)
     if "rejoin" in target.begun:
         yield walk.revisions_go_back("the old data is put back untouched")
@@ -139,8 +114,8 @@ def _abandon(situation: Situation, target: Operation) -> Json:
     }
     lead, servers = situation.membership.lead, sorted(parts)
     canary_hosts = [lead.name] if lead and lead.has_quorum and lead.name in parts else []
-    steps = [*plans.locking_steps(servers), ("quorum", canary_hosts), ("finish", servers)]
-    return plans.build(situation, subject=target.id, parts=parts, steps=steps, undoes=target.id)
+    own_steps = [*steps.locking(servers), ("quorum", canary_hosts), ("finish", servers)]
+    return plans.build(situation, subject=target.id, parts=parts, steps=own_steps, undoes=target.id)
 
 
 def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
@@ -157,7 +132,7 @@ def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
         situation,
         subject=target.id,
         parts=parts,
-        steps=plans.walk_steps(situation, parts),
+        steps=steps.walk(situation, parts),
         undoes=target.id,
         inherits=unfinished.id if unfinished and unfinished is not target else None,
         members=[member.as_json() for member in returning],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 
 from ...module_utils._etcd.probe import still_running
@@ -65,6 +66,14 @@ def expected_kubelets(lead_order: Json, nodes: list[str]) -> dict[str, str]:
     return {**{node: node for node in nodes if node not in lead_order["excused_nodes"]}, **lead_order["kubelets"]}
 
 
+def _cache_order(situation: Situation, host: Host) -> Json:
+    """An RKE2 or K3s server without etcd finds the members by itself, and its configuration names none."""
+    if host.etcd or not host.supervisor:
+        return {}
+    urls = [url for each in _active(situation) for url in each.etcd.get("client_urls", [])]
+    return {"etcd_endpoints": [{**host.apiserver["etcd_endpoints"][0], "url": url} for url in urls]}
+
+
 def orders(situation: Situation) -> dict[str, Json]:
     found = {}
     for host in _active(situation):
@@ -72,15 +81,19 @@ def orders(situation: Situation) -> dict[str, Json]:
         if host.etcd and (content := _content_order(situation, host)):
             checks["content"] = content
         if host.apiserver and not is_accepted("kubectl_missing", host.name, situation.options["accept"]):
-            checks["cache"] = {}
+            checks["cache"] = _cache_order(situation, host)
         if host.is_server:
             lead = _lead_order(situation) if host is situation.membership.lead else None
             found[host.name] = {"checks": checks, "lead": lead}
     return found
 
 
-def _how_to_fence(distribution: str) -> str:
-    if distribution == "kubeadm":
+def _how_to_fence(like: Host) -> str:
+    if settings := like.supervisor:
+        product = settings["product"]
+        killall = f"{product.upper()}_DATA_DIR={shlex.quote(settings['data_dir'])} {product}-killall.sh"
+        return f"`systemctl disable --now {settings['unit']} && {killall}`"
+    if like.layout["distribution"] == "kubeadm":
         # Moving the manifests is not enough: a kubelet that cannot reach the API removes no pod.
         return "`systemctl disable --now kubelet && pkill -KILL '^(etcd$|kube-(api|control|sched))'`"
     return "`systemctl disable --now etcd`"
@@ -90,7 +103,7 @@ def _unfenced(situation: Situation, probes: dict[str, str]) -> Iterator[Finding]
     cluster = situation.cluster
     current = {address for member in situation.membership.members for address in member.addresses}
     kept = {url_address(url) for url in _walk_plan(situation).get("excused_urls", [])}
-    fence = _how_to_fence(cluster.distribution)
+    fence = _how_to_fence(cluster.etcd_hosts[0])
     for entry in plans.unfenced(situation):
         running = [address for address in entry["addresses"] if probes.get(address) == "running"]
         if (current | kept).intersection(entry["addresses"]):
@@ -119,15 +132,21 @@ def _fence_time(situation: Situation, plan_id: str) -> float | None:
     )
 
 
+def _how_to_restart(host: Host | None) -> str:
+    if not host or not host.kubelet:
+        return "Restart the kubelet's service"
+    return "Restart the rke2 service" if host.is_windows else f"Run `systemctl restart {host.kubelet['unit']}`"
+
+
 def _restarts(situation: Situation, kubelets: dict[str, str]) -> Iterator[Finding]:
     walk = situation.history.last_walk
     fenced_at = _fence_time(situation, walk.id) if walk else None
     if not walk or fenced_at is None:
         return
-    fix = "Run `systemctl restart kubelet` on it"
-    fix += ", or bring it into the play. If it is gone for good, delete its Node." if walk.state == "open" else "."
+    otherwise = ", or bring it into the play. If it is gone for good, delete its Node." if walk.state == "open" else "."
     for node, name in kubelets.items():
         host = situation.cluster.host(name)
+        fix = f"{_how_to_restart(host)} on it{otherwise}"
         if host and host.node == node:
             age = host.kubelet["age"]
             if age is None or host.facts["seen_at"] - age < fenced_at:

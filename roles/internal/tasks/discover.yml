@@ -13,6 +13,8 @@
     snapshot_dir: "{{ lifeboat_snapshot_dir | default(omit, true) }}"
     state_dir: "{{ lifeboat_state_dir | default(omit, true) }}"
     snapshot: "{{ _lifeboat_request.snapshot_on_hosts | default(omit, true) }}"
+  vars:
+    _lifeboat_run: "{{ _lifeboat_request.run }}"
   register: _lifeboat_node
   ignore_unreachable: true
   ignore_errors: true

@@ -4,7 +4,7 @@
     runbook: "{{ _lifeboat_runbook }}"
     options: "{{ dict(_lifeboat_names | zip(query('ansible.builtin.vars', *_lifeboat_names))) }}"
   vars:
-    _lifeboat_names: "{{ query('ansible.builtin.varnames', '^lifeboat_(?!report$)') }}"
+    _lifeboat_names: "{{ query('ansible.builtin.varnames', '^lifeboat_(?!(report|token|s3)$)') }}"
   register: _lifeboat_requested
   run_once: true
 

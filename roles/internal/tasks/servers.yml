@@ -16,13 +16,8 @@
       lifeboat.kube._step:
         step: lock
 
-    - name: Step 2, fetch the snapshot
-      lifeboat.kube._step:
-        step: export
-
-    - name: Step 2, stage and build the new data
-      lifeboat.kube._step:
-        step: stage
+    - name: Prepare
+      ansible.builtin.include_tasks: "{{ 'equip' if 'equip' in _lifeboat_decision.steps else 'stage' }}.yml"
 
     - name: Step 3, take a safety snapshot
       lifeboat.kube._step:
@@ -31,6 +26,10 @@
     - name: Step 4, fence
       lifeboat.kube._step:
         step: fence
+
+    - name: Find the source of a cluster reset
+      ansible.builtin.include_tasks: elect.yml
+      when: "'elect' in _lifeboat_decision.steps"
 
     - name: Step 5, set the old data aside
       lifeboat.kube._step:
@@ -48,6 +47,15 @@
       lifeboat.kube._step:
         step: quorum
 
+    - name: Join the other servers
+      ansible.builtin.include_tasks: join.yml
+      when: "'join' in _lifeboat_decision.steps"
+
     - name: Step 7, start the control plane
       lifeboat.kube._step:
         step: unfence
+
+    - name: Step 7, delete the Nodes that the plan lists
+      lifeboat.kube._step:
+        step: prune
+      when: "'prune' in _lifeboat_decision.steps"

@@ -7,10 +7,10 @@ argument_specs:
       lifeboat_accept: { type: raw, description: "Findings that you accept, as code or code:host." }
       lifeboat_timeout: { type: raw, description: "Seconds that each wait may take. By default 300." }
       lifeboat_report_dir: { type: raw, description: "Where the controller writes the reports." }
-      lifeboat_distribution: { type: str, description: "auto (the default), kubeadm or etcd." }
+      lifeboat_distribution: { type: str, description: "auto (the default), rke2, k3s, kubeadm or etcd." }
       lifeboat_state_dir: { type: path, description: "The journal's folder on each host. By default /var/lib/lifeboat." }
-      lifeboat_snapshot_dir: { type: path, description: "The snapshot folder on each host. By default /var/backups/lifeboat." }
-      lifeboat_config_file: { type: path, description: "etcd's manifest, YAML file or environment file, if discovery does not find it." }
+      lifeboat_snapshot_dir: { type: path, description: "The snapshot folder on each host. By default RKE2's or K3s's own, else /var/backups/lifeboat." }
+      lifeboat_config_file: { type: path, description: "RKE2's, K3s's or etcd's configuration file, if discovery does not find it." }
       lifeboat_kubernetes_dir: { type: path, description: "By default /etc/kubernetes." }
       lifeboat_admin_kubeconfig: { type: path, description: "The kubeconfig for each server's own kubectl. By default admin.conf." }
       lifeboat_etcd_service: { type: str, description: "The systemd unit of a plain etcd. By default etcd." }

@@ -74,7 +74,7 @@ def test_a_plan_made_just_before_another_runs_fence_neither_abandons_it_nor_lose
     late = {**PLAN, "id": "late", "supersedes": "restore-1"}
     with pytest.raises(LifeboatError, match="fenced this host meanwhile"):
         journal.claim({**late, "outage": False, "snapshot": None}, 2, "second")
-    assert journal.claim({**late, "outage": True, "snapshot": {"path": "x"}}, 2, "second")["before"] == "original"
+    assert journal.claim({**late, "outage": True, "runbook": "restore"}, 2, "second")["before"] == "original"
 
 
 @pytest.mark.parametrize("renames_before_the_crash", [0, 1, 2])
