@@ -95,20 +95,24 @@ def _bootstrap(node: Node) -> Supervisor | None:
     while True:
         try:
             remote = Supervisor(url, node.token, "server", force_user=True)
-            theirs, record = remote.call(f"{base}/config"), remote.call(f"{base}/server-bootstrap")
+            _compare(node, remote.call(f"{base}/config"))
+            record = remote.call(f"{base}/server-bootstrap")
             break
         except OSError as error:
-            # Upstream's request waits for a server that is starting. The 2 s spare hosts that boot together a restart.
-            patience = (20 if error.status == 503 else 0) if isinstance(error, Refused) else 2
+            # Upstream's request waits for a server that is starting. The 5 s spare hosts that boot together a restart.
+            patience = (20 if error.status == 503 else 0) if isinstance(error, Refused) else 5
             if time.monotonic() - started >= patience:
                 raise Fatal(f"failed to bootstrap cluster data: failed to validate token: {error}") from None
             time.sleep(0.2)
-    if different := [name for name, value in critical_settings(node).items() if theirs[name] != value]:
-        log.warning(f"critical configuration mismatched: {', '.join(different)}")
-        raise Fatal("failed to validate server configuration: critical configuration value mismatch between servers")
     log.info("Managed etcd cluster not yet initialized" if node.has_etcd else "Managed etcd disabled on this node")
     bootstrap.reconcile(record, node.server, node.encrypts)
     return remote
+
+
+def _compare(node: Node, theirs: dict[str, object]) -> None:
+    if different := [name for name, value in critical_settings(node).items() if theirs[name] != value]:
+        log.warning(f"critical configuration mismatched: {', '.join(different)}")
+        raise Fatal("failed to validate server configuration: critical configuration value mismatch between servers")
 
 
 def _start_store(node: Node, service: Service, remote: Supervisor | None) -> None:
