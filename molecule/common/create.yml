@@ -11,3 +11,4 @@
         - down
         - up {{ lookup('ansible.builtin.env', 'LIFEBOAT_TOPOLOGY') | default('kubeadm', true) }}
       changed_when: true
+      when: not lookup('ansible.builtin.env', 'LIFEBOAT_OWN_MACHINES')

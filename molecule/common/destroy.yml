@@ -8,3 +8,4 @@
         cmd: "{{ ansible_playbook_python }} -m tests.lab down"
         chdir: "{{ playbook_dir }}/../.."
       changed_when: true
+      when: not lookup('ansible.builtin.env', 'LIFEBOAT_OWN_MACHINES')

@@ -35,14 +35,15 @@ def read_s3(value: Any) -> Json | bool | None:
         return None
     if not isinstance(value, dict):
         raise LifeboatError("lifeboat_s3 is not a mapping.", fix, "variable_invalid")
-    settings = {str(name).lower(): item for name, item in value.items() if item is not None}
+    settings = {str(name).lower(): item for name, item in value.items()}
     for name in sorted(set(settings) - set(OPTIONS)):
         # A typo can run a key and its value together.
         shown = name if name.replace("_", "").replace("-", "").isalpha() and len(name) < 25 else "a key"
         hint = suggestion(name, OPTIONS) or f"It takes {', '.join(OPTIONS)}."
         raise LifeboatError(f"lifeboat_s3 has {shown}, which means nothing.", hint, "variable_invalid")
     # A vaulted value is an object until it is made text.
-    return {name: item if isinstance(item, (bool, list, dict)) else str(item) for name, item in settings.items()}
+    given = {name: item for name, item in settings.items() if item is not None}
+    return {name: item if isinstance(item, (bool, list, dict)) else str(item) for name, item in given.items()}
 
 
 READERS = {"lifeboat_token": read_token, "lifeboat_s3": read_s3}

@@ -1,4 +1,4 @@
-"""`make molecule`: run the named scenarios, or all of them, one lab at a time."""
+"""`make molecule`: run the named scenarios, or all of them, one lab at a time or on the user's own machines."""
 
 from __future__ import annotations
 
@@ -11,24 +11,51 @@ from pathlib import Path
 from tests.lab.nspawn import Lab
 
 _ROOT = Path(__file__).resolve().parents[2]
+# These need nothing of the lab, and leave a working cluster behind.
+_PORTABLE = ("rke2_empty_bucket", "rke2_deleted_server", "rke2_windows")
+# In the lab too, this one reaches its hosts as it would the user's, so that that way stays tested.
+_AS_IF_OWN = "rke2_empty_bucket"
+
+
+def _refusal(names: list[str], inventory: str) -> str | None:
+    if not os.path.exists(inventory):
+        return f"INVENTORY={inventory} does not exist."
+    if others := sorted(set(names) - set(_PORTABLE)):
+        return f"{', '.join(others)} needs the lab. On your own machines, choose from {', '.join(_PORTABLE)}."
+    if os.environ.get("EXPENDABLE") != "yes":
+        return f"The scenarios stop, break and restore the cluster in {inventory}. If it may be lost, add EXPENDABLE=yes."
+    return None
+
+
+def _run(name: str, inventory: str) -> tuple[str, int, float]:
+    environment = {"MOLECULE_COMMAND_BORDERS": "false", **os.environ, "PYTHONPATH": str(_ROOT)}
+    environment["LIFEBOAT_INVENTORY"] = os.path.abspath(inventory or Lab().inventory)
+    started = time.monotonic()
+    if name == _AS_IF_OWN and not inventory:
+        Lab().down()
+        Lab().up("rke2")
+    if name == _AS_IF_OWN or inventory:
+        environment["LIFEBOAT_OWN_MACHINES"] = "yes"
+    command = ["molecule", "test", "--scenario-name", name]
+    code = subprocess.run(command, cwd=_ROOT, env=environment, stdin=subprocess.DEVNULL, check=False).returncode
+    return name, code, time.monotonic() - started
 
 
 def main(names: list[str]) -> int:
-    if os.geteuid() != 0:
+    inventory = os.environ.get("INVENTORY", "")
+    everything = sorted(path.parent.name for path in _ROOT.glob("molecule/*/molecule.yml"))
+    names = names or (list(_PORTABLE) if inventory else everything)
+    if inventory and (refusal := _refusal(names, inventory)):
+        print(refusal)
+        return 2
+    if os.geteuid() != 0 and not inventory:
         print("Molecule is skipped: its lab needs root.")
         return 1 if os.environ.get("CI") else 0
-    names = names or sorted(path.parent.name for path in _ROOT.glob("molecule/*/molecule.yml"))
-    environment = {**os.environ, "LIFEBOAT_INVENTORY": str(Lab().inventory), "PYTHONPATH": str(_ROOT)}
-    environment.setdefault("MOLECULE_COMMAND_BORDERS", "false")
-    results = []
     try:
-        for name in names:
-            started = time.monotonic()
-            command = ["molecule", "test", "--scenario-name", name]
-            code = subprocess.run(command, cwd=_ROOT, env=environment, stdin=subprocess.DEVNULL, check=False).returncode
-            results.append((name, code, time.monotonic() - started))
+        results = [_run(name, inventory) for name in names]
     finally:
-        Lab().down()
+        if not inventory:
+            Lab().down()
     for name, code, seconds in results:
         print(f"{name}: {'FAILED' if code else 'passed'} in {seconds:.0f} s")
     failed = sum(code != 0 for _, code, _ in results)

@@ -77,6 +77,8 @@ def join_addresses(situation: Situation, parts: Json) -> Iterator[Finding]:
         with contextlib.suppress(ValueError):
             if url and not host.names & leaving and not host.is_retired and split_address(url)[0] in leaving:
                 message = f"Its server is {url}, which does not come back."
+                if host.is_server and not host.etcd:
+                    message += " This walk starts it all the same, but its next start will fail."
                 yield warning("server_url_stale", message, "Point it at a server that stays.", host.name)
 
 

@@ -4,16 +4,13 @@ import base64
 import hashlib
 import json
 import random
-from pathlib import Path
 
 import pytest
-import yaml
 from ansible_collections.lifeboat.kube.plugins.module_utils._etcd import client, data_dir, grpc
 from ansible_collections.lifeboat.kube.plugins.module_utils._etcd.grpc import EtcdError
 
-from tests.support.runbooks import Operator
+from tests.support.modules import call, codes
 
-ROOT = Path(__file__).resolve().parents[3]
 MANIFEST = """\
 apiVersion: v1
 kind: Pod
@@ -27,33 +24,6 @@ spec:
     volumeMounts: [{name: data, mountPath: /var/lib/etcd}]
   volumes: [{name: data, hostPath: {path: /mnt/fast/etcd}}]
 """
-
-
-def call(folder, module, *argument_sets):
-    """Return the module's result for each set of arguments."""
-    operator = Operator("localhost,", folder / "operator")
-    tasks = [
-        {f"lifeboat.kube.{module}": arguments, "register": f"r{number}", "ignore_errors": True}
-        for number, arguments in enumerate(json.loads(json.dumps(argument_sets, default=str)))
-    ]
-    names = ", ".join(task["register"] for task in tasks)
-    tasks.append({"copy": {"content": f"{{{{ [{names}] | to_json }}}}", "dest": str(folder / "results.json")}})
-    play = {"hosts": "all", "gather_facts": False, "connection": "local", "tasks": tasks}
-    play["vars"] = {"ansible_python_interpreter": "{{ ansible_playbook_python }}"}
-    (folder / "play.yml").write_text(yaml.safe_dump([play]))
-    run = operator.type(["ansible-playbook", "-i", "localhost,", "-vvv", str(folder / "play.yml")])
-    assert (run.code, "hunter2" in run.output) == (0, False), run.output
-    results = json.loads((folder / "results.json").read_text())
-    documented = yaml.safe_load(
-        (ROOT / f"plugins/modules/{module}.py").read_text().split('RETURN = r"""')[1].split('"""')[0]
-    )
-    for result in results:
-        assert result["failed"] or set(result) - {"changed", "failed", "warnings"} == set(documented)
-    return results
-
-
-def codes(result):
-    return [(each["code"], each["severity"]) for each in result["findings"]]
 
 
 def test_etcd_probe_info(start, tmp_path):

@@ -192,6 +192,7 @@ class Lab:
         saved = cached(f"disks-{name}", _disks_recipe(site, record), self._install, keep_others=False)
         log.info("booting the %s cluster", name)
         disks.copy(saved, site.disks)
+        _cache_bytecode(site)
         booted = time.time()
         self._boot()
         health.wait_until_ready(site, since=booted)
@@ -224,6 +225,15 @@ class Lab:
             site.network.remove()
             shutil.rmtree(site.sockets, ignore_errors=True)
         run("rm", "-rf", "--one-file-system", self._state)
+
+
+def _cache_bytecode(site: Site) -> None:
+    """Compiling a module's payload anew is most of what a call costs."""
+    hook = (TEMPLATES.parents[1] / "support/speedups/lifeboat_bytecode.py").read_text()
+    for host in site.topology.hosts:
+        folder = site.upper(host) / "usr/lib/python3/dist-packages"
+        write(folder / "lifeboat_bytecode.py", hook)
+        write(folder / "lifeboat_bytecode.pth", "import lifeboat_bytecode\n")
 
 
 def _prepare(site: Site) -> _Record:
