@@ -30,11 +30,10 @@ def test_the_cluster_moves_on_after_a_snapshot(cluster, lab, operator, then):
     cluster.kubectl("delete", "node", "ghost")
     cluster.kubectl("delete", "secret", "-n", "kube-system", "a1.node-password.rke2")
     cluster.run("a1", f"rm /etc/rancher/node/password; echo {NEW_TOKEN} >/etc/rancher/rke2/token")
-    cluster.run(
-        "s1", "rke2 certificate generate-ca --path /root/ca && rke2 certificate rotate-ca --path /root/ca --force"
-    )
     cluster.run("s1", f"rke2 token rotate --new-token {NEW_TOKEN}")
     cluster.on(cluster.servers, f"sed -i 's/^token: .*/token: {NEW_TOKEN}/' {cluster.config}")
+    for command in ("generate-ca", "rotate-ca --force"):
+        cluster.run("s1", f"rke2 certificate {command} --path /root/ca")
     cluster.systemctl("restart", *cluster.servers)
     cluster.systemctl("restart", "a1")
     assert ca(cluster, "a1") != then["ca"]

@@ -57,10 +57,10 @@ def as_the_service_connects(own: Json, proxies: dict[str, str]) -> Json:
     """It takes its proxy from its unit, and not from a login's environment. With no keys it asks the instance."""
     is_aws = bool(re.search(r"(^|\.)amazonaws\.com(\.cn)?(:\d+)?/?$", own["endpoint_url"]))
     settings = {**own, "instance_profile": is_aws and not own["access_key"]}
-    if own["proxy"] and own["proxy"] != "none":
+    if own["proxy"]:
         return settings
-    proxy = "" if own["proxy"] else proxies["http_proxy" if own["insecure"] else "https_proxy"]
-    return {**settings, "proxy": proxy, "no_proxy": proxies["no_proxy"] if proxy else "*"}
+    proxy = proxies["http_proxy" if own["insecure"] else "https_proxy"]
+    return {**settings, "proxy": proxy or "none", "no_proxy": proxies["no_proxy"]}
 
 
 def overridden(own: Json | None, given: Json | bool | None) -> Json | None:

@@ -169,7 +169,7 @@ def test_s3_goes_by_the_units_proxy_and_the_clusters_keys_stay_with_its_endpoint
     found = config("{etcd-s3: true, etcd-s3-endpoint: s3.test, etcd-s3-access-key: k}", HTTPS_PROXY="p", no_proxy="n")
     own = s3.as_the_service_connects(s3.from_config(found), s3.proxy_variables(found.environment))
     assert (own["proxy"], own["no_proxy"], own["instance_profile"]) == ("p", "n", False)
-    assert s3.as_the_service_connects(s3.from_config(found), s3.proxy_variables({}))["no_proxy"] == "*"
+    assert s3.as_the_service_connects(s3.from_config(found), s3.proxy_variables({}))["proxy"] == "none"
     assert s3.overridden(own, {"bucket": "b"}) == {**own, "bucket": "b"}
     assert s3.overridden(own, {"endpoint_url": "other.test"}) == {"endpoint_url": "other.test"}
     assert s3.overridden(own, False) is None
