@@ -1,7 +1,7 @@
 """With no etcd running to take the tools from, cp1 has ctr, cp2 has crictl alone, and cp3 has both."""
 
 from tests.lab.commands import wait_for
-from tests.support.hosts import SERVERS, assert_runs, deployments
+from tests.support.hosts import SERVERS, assert_runs, deployments, member_names
 
 # No crictl can be installed here. Like upstream's, `inspecti` fails for an image that is absent.
 CRICTL = """#!/bin/sh
@@ -34,3 +34,12 @@ def test_the_servers_are_restored_and_the_dead_worker_is_named(lab, operator):
     lab.power_on("w1")
     operator.type(failed.printed_command).expect("restored")
     assert_runs(lab, "before")
+
+
+def test_a_cluster_reset_goes_on_with_the_one_server_that_is_left(lab, operator):
+    lab.kubectl("create", "configmap", "latest")
+    for host in ("cp1", "cp3"):
+        lab.power_off(host)
+    operator.apply("cluster_reset", powered_off="cp1,cp3").expect("reset")
+    assert member_names(lab, "cp2") == ["cp2"]
+    assert "latest" in lab.kubectl("delete", "configmap", "latest")

@@ -1,6 +1,7 @@
 """The restore has run, in converge."""
 
 import base64
+import itertools
 import re
 from collections import Counter
 
@@ -41,7 +42,9 @@ def test_undo_brings_the_change_back_and_shows_no_secret(lab, operator):
     loud = ("-vvv", "-e", "vault_password=typed-with-e")
     runs = [operator.run("preflight", *loud).expect("passed"), operator.run("undo", *loud).expect("planned")]
     assert "deployments in default: after" in runs[-1].output
-    runs.append(operator.type([*runs[-1].printed_command, *loud]).expect("undone"))
+    runs.append(operator.type([*runs[-1].printed_command, *loud, "-e", "lifeboat_agent_batch=1"]).expect("undone"))
+    restarts = re.findall(r"^<([\d.]+)> ", runs[-1].output.split("Step 8, restart the")[1], re.M)
+    assert len(list(itertools.groupby(restarts))) == 4, "one host after another"
     assert_runs(lab, "after")
 
     assert lab.run("cp2", "systemctl is-active bystander").strip() == "active"

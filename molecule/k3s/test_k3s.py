@@ -45,6 +45,17 @@ def test_snapshots_reach_the_bucket_of_the_secret_or_the_run_fails(cluster, oper
     assert "s3_secret_only" in operator.run("preflight").expect("passed").codes("warning")
 
 
+def test_an_upload_that_fails_leaves_the_servers_own_command_green_and_ours_red(cluster, operator, minio):
+    # MinIO has the bucket, but takes no name that long.
+    settings = minio.settings(prefix="x" * 300)
+    flags = {"endpoint": minio.endpoint.removeprefix("https://"), "bucket": minio.bucket, "folder": settings["prefix"]}
+    flags.update({"access-key": minio.access_key, "secret-key": minio.secret_key, "skip-ssl-verify": "true"})
+    assert cluster.save_by_hand("e1", " ".join(f"--etcd-s3-{name}={value}" for name, value in flags.items()))
+    failed = operator.run("snapshot", "-e", json.dumps({"lifeboat_s3": {"prefix": settings["prefix"]}}))
+    assert (failed.outcome, [each["url"] for each in failed.report["saved"]]) == ("failed", [None, None])
+    assert len(list(minio.root.glob(f"data/{minio.bucket}/*"))) == 1
+
+
 def test_in_an_outage_the_bucket_needs_lifeboat_s3_and_a_failed_reset_is_not_retried(cluster, operator, minio):
     cluster.write("after")
     cluster.systemctl("stop", *cluster.servers)

@@ -32,6 +32,7 @@ def test_the_cluster_moves_on_after_a_snapshot(cluster, lab, operator, then):
     cluster.run("a1", f"rm /etc/rancher/node/password; echo {NEW_TOKEN} >/etc/rancher/rke2/token")
     cluster.run("s1", f"rke2 token rotate --new-token {NEW_TOKEN}")
     cluster.on(cluster.servers, f"sed -i 's/^token: .*/token: {NEW_TOKEN}/' {cluster.config}")
+    cluster.systemctl("restart", "s1")
     for command in ("generate-ca", "rotate-ca --force"):
         cluster.run("s1", f"rke2 certificate {command} --path /root/ca")
     cluster.systemctl("restart", *cluster.servers)

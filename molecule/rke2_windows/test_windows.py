@@ -58,10 +58,10 @@ def test_the_runbook_is_not_green_until_it_reports_again(cluster, operator, wind
     if windows:
         operator.inventory, linux = windows.root.with_name("windows.ini"), ("-i", str(cluster.inventory))
         windows.crash_kubelet_after(2)
-        command = operator.run("restore", *linux, **variables, timeout=45).expect("planned").printed_command
+        command = operator.run("restore", *linux, **variables, timeout=60).expect("planned").printed_command
         failed = operator.type(command)
         assert (failed.outcome, {each["host"] for each in failed.findings("blocker")}) == ("failed", {"WIN1"})
-        assert "Step agents failed" in "".join(each["message"] for each in failed.findings("warning"))
+        assert "Kubelet exited" in "".join(each["message"] for each in failed.findings("blocker"))
         assert cluster.read() == "before"
         windows.crash_kubelet_after(None)
         restored = operator.type(command)

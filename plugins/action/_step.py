@@ -11,7 +11,7 @@ from ..module_utils._distributions.rke2_k3s import tokens
 from ..module_utils._errors import LifeboatError, failure
 from ..module_utils._types import Json
 from ..module_utils._units import size_text
-from ..plugin_utils._action import LifeboatAction
+from ..plugin_utils._action import HostGoneError, LifeboatAction
 from ..plugin_utils._board import Board
 from ..plugin_utils._checks.hosts import last_line
 from ..plugin_utils._codes import is_accepted
@@ -46,6 +46,9 @@ class ActionModule(LifeboatAction):
                 return {"skipped": True, "halted": False}
             result = self._export() if step == "export" else self._step(step, arguments.get("inputs") or {})
         except LifeboatError as error:
+            # A kubelet that keeps dying renews its Lease too, so the host's own word must reach the verdict.
+            if step == "agents" and not isinstance(error, HostGoneError):
+                error.code = "agent_not_restarted"
             return self.record_step(self.board, step, started, None, failure(error))
         return self.record_step(self.board, step, started, result, None)
 

@@ -7,6 +7,7 @@ import time
 from ..module_utils._errors import LifeboatError
 from ..module_utils._types import Json
 from ..plugin_utils._action import PATIENCE, LifeboatAction
+from ..plugin_utils._board import Board
 from ..plugin_utils._runbooks.verify import expected_kubelets
 
 # A cluster that has just been restored gets longer to settle than one that should be at rest.
@@ -24,9 +25,21 @@ class ActionModule(LifeboatAction):
                 look = self._ask(look=lead["look"])
                 nodes = expected_kubelets(lead, look["nodes"]) if lead["await_others"] else lead["kubelets"]
                 checks["heartbeats"] = {"prefix": lead["look"]["prefix"], "since": look["revision"], "nodes": nodes}
-            return {"changed": False, "findings": self._settle(checks), "look": look}
+            return {
+                "changed": False,
+                "findings": [*self._settle(checks), *(self._agents() if lead else [])],
+                "look": look,
+            }
         except LifeboatError as error:
             return {"changed": False, "msg": error.message}
+
+    def _agents(self) -> list[Json]:
+        failed = [entry for entry in Board(self.request["run"]).steps() if entry["error"]]
+        return [
+            {**entry["error"], "severity": "blocker", "host": entry["host"]}
+            for entry in failed
+            if entry["error"]["code"] == "agent_not_restarted"
+        ]
 
     def _ask(self, **order: object) -> Json:
         return self.order("_verify", {"layout": self.layout, **order}, self.request["options"]["timeout"] + 300)

@@ -30,6 +30,10 @@ class _DeadlineError(BaseException):
     """Not an Exception, which the ssh plugin would swallow and retry."""
 
 
+class HostGoneError(LifeboatError):
+    """What it was asked to do may have been done all the same."""
+
+
 class LifeboatAction(ActionBase):
     _supports_check_mode = True
 
@@ -110,7 +114,7 @@ class LifeboatAction(ActionBase):
         try:
             yield
         except AnsibleConnectionFailure as error:
-            raise LifeboatError(f"The host cannot be reached: {last_line(error)}", "Bring it back.") from None
+            raise HostGoneError(f"The host cannot be reached: {last_line(error)}", "Bring it back.") from None
 
     def follow_job(self, module: str, order: Json, stall: float) -> Json:
         """Call until a detached job has a result. It may take as long as it likes, provided that it gets on."""

@@ -116,7 +116,8 @@ def _etcd_state(layout: Json, distribution: Distribution, service: Json) -> Json
 
 
 def _apiserver_state(settings: Json, service: Json, running: bool) -> Json:
-    problem = kubectl.problem(settings)
+    # RKE2 and K3s put their kubectl and kubeconfig in place when they start.
+    problem = kubectl.problem(settings) if running or "kubectl" not in settings else None
     if running and not problem:
         try:
             kubectl.get(settings, "/version", timeout=3)

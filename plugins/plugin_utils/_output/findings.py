@@ -37,7 +37,9 @@ def finding_lines(findings: list[Json], *, with_info: bool) -> Iterator[str]:
             hidden.append(code)
             continue
         where = f" [{some(sorted(filter(None, hosts)), HOSTS)}]" if any(hosts) else ""
-        yield from _wrapped(f"{label.upper()} {code}{where}: {message}", "")
+        first, *quoted = message.split("\n")
+        yield from _wrapped(f"{label.upper()} {code}{where}: {first}", "")
+        yield from (f"    | {printable(line)}" for line in quoted)
         if label != "accepted":
             accept = (
                 f" (lifeboat_accept={code})"

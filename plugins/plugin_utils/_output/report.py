@@ -24,8 +24,10 @@ _SAVED_FACTS = ("path", "cluster", "sha256", "size", "revision", "key_count", "c
 def _step_findings(steps: list[Json]) -> list[Finding]:
     found = []
     for entry in steps:
+        if (entry["error"] or {}).get("code") == "agent_not_restarted":
+            continue  # The verdict has it.
         if error := entry["error"]:
-            # The verification decides about a worker: it may have restarted all the same.
+            # The verification decides about a worker that went silent: it may have restarted all the same.
             report = warning if entry["step"] == "agents" else blocker
             message = f"Step {entry['step']} failed: {error['message']}"
             found.append(report(error["code"], message, error["fix"], entry["host"]))
