@@ -7,6 +7,8 @@ import pytest
 
 from tests.lab.minio import Minio
 
+UNIT = "/etc/systemd/system/k3s.service"
+
 
 @pytest.fixture(scope="module")
 def minio(cluster, lab, tmp_path_factory):
@@ -43,6 +45,13 @@ def test_snapshots_reach_the_bucket_of_the_secret_or_the_run_fails(cluster, oper
     assert all(each["url"].endswith(".zip") for each in run.report["saved"])
     assert minio.secret_key not in run.output
     assert "s3_secret_only" in operator.run("preflight").expect("passed").codes("warning")
+
+
+def test_servers_that_could_not_use_what_the_snapshot_brings_back_block_it(cluster, operator, minio):
+    extra = f"{cluster.config}.d/95-changed.yaml"
+    cluster.run("e2", f"echo 'agent-token: added-later' >{extra}; sed -i /secrets-encryption/d {UNIT}")
+    operator.run("preflight").expect("blocked", {"token_mismatch", "encryption_key_missing", "config_mismatch"})
+    cluster.run("e2", f"rm {extra}; sed -i 's/ server / server --secrets-encryption /' {UNIT}; systemctl daemon-reload")
 
 
 def test_an_upload_that_fails_leaves_the_servers_own_command_green_and_ours_red(cluster, operator, minio):

@@ -94,6 +94,8 @@ class ActionModule(LifeboatAction):
             "inputs": inputs,
             "timeout": self.request["options"]["timeout"],
         }
+        if step == "agents":
+            return dict(self.order("_step", order, order["timeout"] + 120)["result"])
         result = self.follow_job("_step", order, self._allowance)
         if credentials := result.pop("credentials", None):
             self.board.put("credentials", credentials, self.host)

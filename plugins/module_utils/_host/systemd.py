@@ -119,7 +119,8 @@ def unfence(unit: str) -> None:
         systemctl("daemon-reload")
 
 
-def stop(unit: str, *, grace: float) -> None:
+def stop(unit: str, *, grace: float, only_main: bool = False) -> None:
+    """only_main spares the rest of its cgroup, as KillMode=process would."""
     systemctl("stop", "--no-block", unit)
     kill_at = time.monotonic() + grace
 
@@ -128,7 +129,7 @@ def stop(unit: str, *, grace: float) -> None:
             if time.monotonic() >= kill_at:
                 # It may end by itself first.
                 with contextlib.suppress(LifeboatError):
-                    systemctl("kill", "--signal=KILL", unit)
+                    systemctl("kill", "--signal=KILL", *["--kill-who=main"] * only_main, unit)
             raise LifeboatError("It is still active.")
 
     retry(stopped, timeout=grace + 60, what=f"{unit} to stop", fix=f"Look at `systemctl status {unit}`.", pause=0.1)

@@ -64,5 +64,6 @@ def origin(snapshot_path: str, named_time: int | None = None) -> Json:
     """When, and of which `cluster`. Copying a file changes its modification time, but not its manifest."""
     with contextlib.suppress(LifeboatError):
         if manifest := read(snapshot_path):
-            return {"created": _seconds(manifest["created"]), "cluster": manifest.get("cluster")}
+            whose = {name: manifest.get(name) for name in ("cluster", "cluster_uid", "member")}
+            return {"created": _seconds(manifest["created"]), **whose}
     return {"created": named_time or os.path.getmtime(snapshot_path), "cluster": None}

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 BOOTSTRAP_FOLDER = b"/bootstrap"
 _BOOTSTRAP_KEY = re.compile(BOOTSTRAP_FOLDER + rb"/([0-9a-f]{12})")
-_FULL_TOKEN = re.compile(r"K10([^:]{64})?::[^:]*:(.+)", re.DOTALL)
+_FULL_TOKEN = re.compile(r"K10([^:]{64})?::(?:[^:]*:)?(.+)", re.DOTALL)
 
 
 def token_hashes(keys: Iterable[bytes]) -> list[str]:

@@ -105,13 +105,16 @@ def _keys(found: Json, servers: list[Host]) -> Iterator[Finding]:
         elif key["verdict"] != "fits":
             message = f"The data needs the {name}, and the snapshot's own configuration lacks it."
             yield blocker("encryption_key_missing", message, "Choose a snapshot from outside a key rotation.")
+    is_encrypted = any(key["verdict"] == "fits" for key in found["keys"])
     for host in servers:
-        if (
-            any(key["verdict"] == "fits" for key in found["keys"])
-            and not host.supervisor["critical"]["secrets-encryption"]
-        ):
+        encrypts = host.supervisor["critical"]["secrets-encryption"]
+        if is_encrypted and not encrypts:
             message = "The snapshot's Secrets are encrypted, and without secrets-encryption K3s would not get the keys."
             yield blocker("encryption_key_missing", message, "Set secrets-encryption: true on every server.", host.name)
+        elif encrypts and not found["has_keys"]:
+            message = "The snapshot is from before encryption was on, so each server would make up a key of its own."
+            fix = "Turn secrets-encryption off on every server, restore, and enable it again as K3s documents."
+            yield blocker("encryption_key_missing", message, fix, host.name)
 
 
 def bootstrap(situation: Situation, servers: list[Host]) -> Iterator[Finding]:
@@ -120,6 +123,9 @@ def bootstrap(situation: Situation, servers: list[Host]) -> Iterator[Finding]:
     if "cas" not in found:
         return
     yield from _keys(found, servers)
+    for name in found["other_agent_token"]:
+        message = "Its agent-token is not the snapshot's, so it would not start on the restored data."
+        yield blocker("token_mismatch", message, "Set agent-token, or leave it out, as it was at the snapshot.", name)
     today = {each for host in servers for each in host.cluster_cas}
     if today and today != set(found["cas"]):
         message = "The CA has changed since the snapshot, and the old one comes back with it."

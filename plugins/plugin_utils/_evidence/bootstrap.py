@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from ...module_utils._distributions.rke2_k3s import tokens
 from ...module_utils._errors import LifeboatError
 from ...module_utils._host.files import certificates_in
-from ...module_utils._snapshot.bootstrap import BOOTSTRAP_FOLDER, fitting_password
+from ...module_utils._snapshot.bootstrap import BOOTSTRAP_FOLDER, fitting_password, split_token
 from ...module_utils._snapshot.kubernetes import secret_entry
 from ...module_utils._types import Json
 from . import certificates, encryption
@@ -67,7 +67,7 @@ def _stale_passwords(records: dict[bytes, bytes], keys: str | None, passwords: d
 def examine(
     token: str, hashes: list[str], records: dict[bytes, bytes], samples: encryption.Samples, hosts: list[Json]
 ) -> Json:
-    """hosts each have a `name`, `node`, `role`, `token` and `node_password`. The result holds no secret."""
+    """hosts each have a `name`, a `node`, a `role` and their secrets. The result holds no secret."""
     password, digest = fitting_password(token, hashes) or ("", "")
     stored = open_record(records.get(BOOTSTRAP_FOLDER + b"/" + digest.encode(), b""), password)
     admitted = tokens.credentials(stored.get("PasswdFile", b"").decode(errors="replace"), stored.get("ServerCA", b""))
@@ -81,6 +81,13 @@ def examine(
         "cas": fingerprints("ServerCA"),
         "etcd_cas": fingerprints("ETCDServerCA", "ETCDPeerCA"),
         "keys": encryption.try_keys(keys, "The snapshot's encryption configuration", samples),
+        "has_keys": bool(keys),
+        "other_agent_token": [
+            each["name"]
+            for each in hosts
+            if each["role"] == "server"
+            and split_token(each["agent_token"] or admitted["server"])[1] != admitted["node"]
+        ],
         "overridden": [each["name"] for each in hosts if tokens.replacement(each["token"], admitted, each["role"])],
         "stale_passwords": _stale_passwords(
             records, keys, {each["node"]: each["node_password"] for each in hosts if each["node"]}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...module_utils._findings import Finding, blocker, warning
@@ -56,7 +57,7 @@ def _missing(wanted: str, files: list[tuple[Host, Json]]) -> Selection:
     return Selection(findings=[blocker("snapshot_missing", message, fix)])
 
 
-def select(wanted: str, hosts: list[Host], working_dir: str, cluster: str) -> Selection:
+def select(wanted: str, hosts: list[Host], working_dir: str, is_ours: Callable[[Json], bool]) -> Selection:
     if wanted.startswith(CONTROLLER):
         return Selection(path=os.path.join(working_dir, os.path.expanduser(wanted[len(CONTROLLER) :])))
     if wanted.startswith(SCHEME):
@@ -64,7 +65,7 @@ def select(wanted: str, hosts: list[Host], working_dir: str, cluster: str) -> Se
     files = [(host, file) for host in hosts for file in host.storage.get("snapshots", [])]
     files.sort(key=lambda entry: (-entry[1]["created"], not entry[0].etcd, entry[0].name, entry[1]["path"]))
     # Clusters may share a folder. Another's snapshot must be asked for by name.
-    files = [(host, {**file, "listed": file["listed"] and file["cluster"] in (None, cluster)}) for host, file in files]
+    files = [(host, {**file, "listed": file["listed"] and is_ours(file)}) for host, file in files]
     matches = _matches(name_on_hosts(wanted), files)
     if not matches:
         return _missing(wanted, files)

@@ -58,6 +58,14 @@ class Situation:
         addressed = (host for host in self.cluster.servers if not host.node and host.names & node_names(node))
         return next(named, None) or next(addressed, None)
 
+    def took_snapshot(self, file: Json) -> bool:
+        """By its manifest, if it has one. A cluster is named after its CA, so a rotation gives it another name."""
+        if file["cluster"] in (None, self.cluster.name):
+            return True
+        if uid := self.membership.lead and self.membership.lead.status.get("cluster_uid"):
+            return bool(file["cluster_uid"] == uid)
+        return self.cluster.is_seeding and any(file["member"] == host.etcd["name"] for host in self.cluster.etcd_hosts)
+
     def s3_host(self, host: Host) -> Host | None:
         """The host whose S3 settings hold for this one. A server with no API cannot read the Secret itself."""
         secret = host.supervisor.get("s3_secret")

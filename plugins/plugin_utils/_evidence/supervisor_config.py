@@ -14,7 +14,7 @@ _PRODUCT_VARIABLES = {
     **{
         name: name.upper().replace("-", "_")
         for name in (
-            *("token", "token-file", "agent-token", "node-name", "data-dir"),
+            *("token", "token-file", "agent-token", "agent-token-file", "node-name", "data-dir"),
             *("cluster-reset", "cluster-init", "datastore-endpoint"),
         )
     },

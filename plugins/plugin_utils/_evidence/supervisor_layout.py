@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import ipaddress
 import posixpath
 
 from ...module_utils._distributions.rke2_k3s import command_line, tokens
+from ...module_utils._distributions.rke2_k3s.discovery import TOKEN_FILES
 from ...module_utils._distributions.rke2_k3s.folders import Folders
 from ...module_utils._distributions.settings import DEFAULT_QUOTA
 from ...module_utils._errors import LifeboatError
@@ -28,7 +30,7 @@ _CRITICAL_VALUES = {
 }
 _CRITICAL_SWITCHES = (
     *("disable-cloud-controller", "disable-helm-controller", "disable-network-policy", "embedded-registry"),
-    *("flannel-external-ip", "flannel-ipv6-masq"),
+    *("flannel-external-ip", "flannel-ipv6-masq", "supervisor-metrics", "enable-servicelb"),
 )
 _FIRST_WITH_ETCD_3_6 = (1, 33, 11)
 
@@ -53,7 +55,7 @@ class SupervisorHost:
     def unread(self) -> list[str]:
         """Paths that the host did not foresee, such as one behind a YAML alias."""
         certificates = [f"{self._root}/agent/{name}" for name in ("server-ca.crt", "client-kubelet.crt")]
-        wanted = [*certificates, *filter(None, [self.config.get("token-file")])]
+        wanted = [*certificates, *filter(None, map(self.config.get, TOKEN_FILES))]
         return [self._root, *wanted] if set(wanted) - set(self._raw["files"]) else []
 
     def _certificates(self, name: str) -> list[Json]:
@@ -67,14 +69,14 @@ class SupervisorHost:
         configured = None if self.config.is_on("with-node-id") else self.config.get("node-name")
         return str(configured or registered or self._host["hostname"]).lower()
 
-    @property
-    def _token(self) -> str | None:
-        path = self.config.get("token-file")
-        return ((self._raw["files"].get(path) or "").strip() if path else self.config.get("token")) or None
+    def _token(self, name: str = "token") -> str | None:
+        path = self.config.get(f"{name}-file")
+        return ((self._raw["files"].get(path) or "").strip() if path else self.config.get(name)) or None
 
     def secrets(self) -> Json:
         return {
-            "token": self._token,
+            "token": self._token(),
+            "agent_token": self._token("agent-token"),
             "stored_tokens": self._server.get("tokens", []),
             "node_password": (self._raw["node_password"] or "").strip(),
             "s3": s3.from_config(self.config) if self._role == "server" else None,
@@ -95,9 +97,10 @@ class SupervisorHost:
     def _address(self) -> str:
         """Where etcd listens for its peers."""
         addresses = [each for each in self.config.items("node-ip") if is_ip(each)]
-        with contextlib.suppress(LifeboatError, LookupError, TypeError, ValueError, AttributeError):
-            used = split_address(load_yaml(self._server["etcd_config"], "")["initial-advertise-peer-urls"])[0]
-            addresses += [used] if used in self._host["addresses"] else []
+        for text in self._server.get("etcd_configs", []):
+            with contextlib.suppress(LifeboatError, LookupError, TypeError, ValueError, AttributeError):
+                used = [split_address(url)[0] for url in load_yaml(text, "")["listen-peer-urls"].split(",")]
+                addresses += [each for each in used if each in self._host["addresses"]]
         addresses += [self._raw.get("default_address") or "", *self._host["addresses"], "127.0.0.1"]
         return next(filter(None, addresses))
 
@@ -167,12 +170,21 @@ class SupervisorHost:
             found.append({"component": "kube-apiserver", "version": ".".join(map(str, version)) or None})
         return found
 
+    def _critical(self) -> Json:
+        config = self.config
+        found: Json = {name: ",".join(config.items(name)) or value for name, value in _CRITICAL_VALUES.items()}
+        found.update({name: config.is_on(name) for name in _CRITICAL_SWITCHES})
+        found["cluster-dns"] = ",".join(config.items("cluster-dns"))
+        with contextlib.suppress(ValueError, IndexError):
+            tenth = [str(ipaddress.ip_network(each, strict=False)[10]) for each in found["service-cidr"].split(",")]
+            found["cluster-dns"] = found["cluster-dns"] or ",".join(tenth)
+        found["disable: servicelb"] = self._product == "k3s" and "servicelb" in config.items("disable")
+        return {**found, "secrets-encryption": self._product == "rke2" or config.is_on("secrets-encryption")}
+
     def _settings(self, options: Json) -> Json:
         config, is_rke2 = self.config, self._product == "rke2"
         paths = [path for path, _ in self._raw["texts"]]
         port = 9345 if is_rke2 else config.get("supervisor-port") or config.get("https-listen-port", "6443")
-        critical: Json = {name: ",".join(config.items(name)) or value for name, value in _CRITICAL_VALUES.items()}
-        critical.update({name: config.is_on(name) for name in _CRITICAL_SWITCHES})
         return {
             "product": self._product,
             "role": self._role,
@@ -188,11 +200,11 @@ class SupervisorHost:
             "lists_snapshot_dir": not options["snapshot_dir"],
             "compress": config.is_on("etcd-snapshot-compress"),
             "s3_secret": s3.secret_name(config) if self._role == "server" else None,
-            "critical": {**critical, "secrets-encryption": is_rke2 or config.is_on("secrets-encryption")},
+            "critical": self._critical(),
             "needs_etcd_user": is_rke2 and config.get("profile").startswith(("cis", "etcd")),
             "always_resets": config.is_on("cluster-reset"),
             "token_file_is_fixed": "token-file" in config.flags,
-            "token_file_missing": config.get("token-file") if not self._token else "",
+            "token_file_missing": config.get("token-file") if not self._token() else "",
             "token_override": next((path for path in paths if path.endswith(tokens.OVERRIDE)), None),
             "rancher_config": any(path.endswith("50-rancher.yaml") for path in paths),
         }

@@ -22,7 +22,7 @@ def _on_hosts(situation: Situation) -> Selection:
     candidates = (
         [host for host in situation.all_hosts if host.is_read] if wanted.startswith("/") else situation.cluster.hosts
     )
-    return select(wanted, candidates, situation.request["working_dir"], situation.cluster.name)
+    return select(wanted, candidates, situation.request["working_dir"], situation.took_snapshot)
 
 
 def _member_hosts(situation: Situation) -> list[Host]:

@@ -9,11 +9,18 @@ import shlex
 import string
 
 import pytest
-from ansible_collections.lifeboat.kube.plugins.module_utils._distributions.rke2_k3s import command_line, reset, tokens
+from ansible_collections.lifeboat.kube.plugins.module_utils._distributions.rke2_k3s import (
+    command_line,
+    discovery,
+    reset,
+    tokens,
+)
+from ansible_collections.lifeboat.kube.plugins.module_utils._distributions.rke2_k3s.folders import Folders
 from ansible_collections.lifeboat.kube.plugins.module_utils._errors import LifeboatError
 from ansible_collections.lifeboat.kube.plugins.module_utils._host import environment
 from ansible_collections.lifeboat.kube.plugins.plugin_utils._evidence import bootstrap, election, s3
 from ansible_collections.lifeboat.kube.plugins.plugin_utils._evidence.supervisor_config import Config
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._evidence.supervisor_layout import SupervisorHost
 from ansible_collections.lifeboat.kube.plugins.plugin_utils._secrets import read_s3
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
@@ -124,7 +131,7 @@ def test_a_reset_has_succeeded_only_if_it_says_so_and_runs_once(tmp_path, script
         (None, "server", None),
         (f"K10{'a' * 64}::server:old", "agent", None),
         ("old-agent", "agent", None),
-        ("abcdef.0123456789abcdef", "agent", None),
+        (f"K10{'b' * 64}::abcdef.0123456789abcdef", "agent", None),
         ("old-agent", "server", "server"),
         ("rotated", "agent", "node"),
         (f"K10{'b' * 64}::server:old", "server", "server"),
@@ -192,3 +199,36 @@ def test_the_election_is_stable_and_needs_a_winner():
     assert election.settled(steps(c=[9, 1], a=[8, 5], b=[9, 1], d=None)) == {"seed": "b"}
     with pytest.raises(LifeboatError, match="a: Lost"):
         election.settled(steps(a=None))
+
+
+def test_the_users_files_come_from_the_last_walk_that_set_any_aside(tmp_path):
+    own = ["tls/root-ca.key", "tls/oidc-ca.crt", "tls/etcd/mine.pem", "cred/webhook.kubeconfig"]
+    generated = ["tls/server-ca.key", "tls/etcd/client.crt", "tls/client-k3s-controller.crt", "cred/passwd"]
+    for name in own + generated:
+        path = tmp_path / "server/lifeboat/first/aside" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    (tmp_path / "server/db/lifeboat/second/aside").mkdir(parents=True)
+    places = [place for _, place in Folders(str(tmp_path)).users_files()]
+    assert sorted(places) == sorted(f"{tmp_path}/server/{name}" for name in own)
+
+
+def k3s_layout(folder, text):
+    (folder / "config.yaml").write_text(f"cluster-init: true\ndata-dir: {folder}\n{text}")
+    raw = discovery.collect("k3s", None, str(folder / "config.yaml"), [])
+    host = SupervisorHost({"hostname": "h", "addresses": ["192.0.2.1", "192.0.2.2"], "supervisor": raw})
+    return host.layout({"state_dir": "/s", "snapshot_dir": None})
+
+
+def test_a_members_address_is_the_one_that_its_etcd_listens_on(tmp_path):
+    (tmp_path / "server/db/etcd").mkdir(parents=True)
+    (tmp_path / "server/db/etcd/config").write_text("listen-peer-urls: https://127.0.0.1:2380,https://192.0.2.2:2380")
+    assert k3s_layout(tmp_path, "flannel-iface: eth1")["supervisor"]["url"] == "https://192.0.2.2:6443"
+
+
+def test_a_default_that_is_spelled_out_is_no_mismatch_between_servers(tmp_path):
+    def critical(text):
+        return k3s_layout(tmp_path, text)["supervisor"]["critical"]
+
+    assert critical("") == critical("cluster-dns: 10.43.0.10\ndisable: traefik")
+    assert critical("") not in (critical("cluster-dns: 10.43.0.11"), critical("disable: [traefik, servicelb]"))

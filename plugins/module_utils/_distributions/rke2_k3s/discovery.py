@@ -16,6 +16,7 @@ from . import command_line, unit
 from .folders import Folders
 
 PRODUCTS = ("rke2", "k3s")
+TOKEN_FILES = ("token-file", "agent-token-file")
 NODE_PASSWORD = "/etc/rancher/node/password"
 _OWN_KEYS = re.compile(
     r"""(?m)^[\s{]*["']?(agent-token|cluster-init|cni|datastore-endpoint|disable|disable-etcd|etcd-s3[\w-]*|etcd-snapshot[\w-]*
@@ -91,7 +92,7 @@ def _server_files(folders: Folders) -> Json:
     return {
         "exists": os.path.isdir(folders.server),
         "tokens": [token.strip() for token in tokens if token],
-        "etcd_config": next(filter(None, configs), None),
+        "etcd_configs": list(filter(None, configs)),
         "has_etcd": any(
             data_dir.wal_files(data_dir.default_wal_dir(each["etcd"])) for each in [folders.live, *operations]
         ),
@@ -117,7 +118,8 @@ def collect(product: str, described: Json | None, config_file: str | None, also_
         raise LifeboatError(f"{config_file} does not exist.", "Correct lifeboat_config_file.", "config_invalid")
     default = f"/var/lib/rancher/{product}"
     roots = {default, *_candidates("data-dir", texts, service, product), *also_read}
-    found = {each: files.read_text(each) for each in [*_candidates("token-file", texts, service, product), *also_read]}
+    token_files = [each for name in TOKEN_FILES for each in _candidates(name, texts, service, product)]
+    found = {each: files.read_text(each) for each in [*token_files, *also_read]}
     for certificate in (f"{root}/agent/{name}" for root in roots for name in ("server-ca.crt", "client-kubelet.crt")):
         found[certificate] = "\n".join(files.read_certificates(certificate))
     is_own = os.path.basename(service.get("program", "")) == product

@@ -50,7 +50,8 @@ class Fence:
 
     def put_up(self, *, with_pods: bool) -> None:
         systemd.fence(self._unit)
-        systemd.stop(self._unit, grace=_SUPERVISOR_GRACE)
+        # The killall script finds the containers through their shims, which share the unit's cgroup.
+        systemd.stop(self._unit, grace=_SUPERVISOR_GRACE, only_main=True)
         processes.stop(self._supervisors, grace=3, what=self._settings["product"])
         # Gently first, so that etcd writes out what it has committed. The script would kill it.
         self._stop_components()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from ..._host import files
 
@@ -10,6 +11,19 @@ _WORK_FOLDER = "lifeboat"
 # What a reset rewrites. The snapshot folder, which by default lies in `db` too, is not among them.
 _IN_DATABASE = ("etcd", "reset-flag")
 CREDENTIALS = ("tls", "cred", "token")
+# What the supervisor makes again. Anything else, such as a custom root CA, is the user's.
+_GENERATED = re.compile(
+    r"""tls/(
+        (client|server|request-header)-ca(\.nochain)? | service(\.current)? | serving-(kube-apiserver|kubelet)
+        | client-(admin|supervisor|controller|scheduler|kube-apiserver|kube-proxy|kubelet|auth-proxy)
+        | client-(rke2|k3s)-(cloud-)?controller | kube-(scheduler|controller-manager)/.* | temporary-certs/.*
+        | etcd/((server|peer)-ca|(peer-)?server-client|client)
+    )\.(crt|key)
+    | tls/dynamic-cert(\.json|-regenerate)
+    | cred/(admin|supervisor|controller|scheduler|api-server|cloud-controller)\.kubeconfig
+    | cred/((node-)?passwd(\.tmp)? | ipsec\.psk | encryption-(config|state)\.json)""",
+    re.VERBOSE,
+)
 
 
 class Folders:
@@ -43,3 +57,14 @@ class Folders:
         """The latest first."""
         ordered = sorted(self.work_folders(), key=os.path.getmtime, reverse=True)
         return list(dict.fromkeys(map(os.path.basename, ordered)))
+
+    def users_files(self) -> list[tuple[str, str]]:
+        """Each that was last set aside, with its place. A plan that superseded another has set nothing aside."""
+        found = []
+        for name in ("tls", "cred"):
+            asides = (self.aside(operation)[name] for operation in self.operations())
+            for old in [folder for folder in asides if os.path.isdir(folder)][:1]:
+                paths = [os.path.join(folder, file) for folder, _, names in os.walk(old) for file in names]
+                own = [path for path in paths if not _GENERATED.fullmatch(name + path[len(old) :])]
+                found += [(path, self.live[name] + path[len(old) :]) for path in own if os.path.isfile(path)]
+        return found

@@ -5,8 +5,6 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
-import re
-import shutil
 import time
 
 from ..._errors import LifeboatError
@@ -18,12 +16,6 @@ from ..protocol import Moves
 from . import reset, tokens, unit
 from .fence import Fence
 from .folders import CREDENTIALS, Folders
-
-# What the supervisor makes again in `tls` and `cred`. Anything else, such as a custom root CA, is the user's.
-_GENERATED = re.compile(
-    r"(?!root-ca|intermediate-ca).*\.(crt|key|kubeconfig)|(node-)?passwd|ipsec\.psk|(encryption-\w+|dynamic-cert)\.json"
-)
-_AGENT_WAIT = 100
 
 
 class Supervisor:
@@ -85,13 +77,9 @@ class Supervisor:
 
     def clear(self, operation: str) -> None:
         self._shelve(operation, list(self._folders.live))
-        old = self._folders.aside(operation)
-        for name in ("tls", "cred"):
-            for path in glob.glob(os.path.join(glob.escape(old[name]), "**"), recursive=True):
-                if os.path.isfile(path) and not _GENERATED.fullmatch(os.path.basename(path)):
-                    copy = self._folders.live[name] + path[len(old[name]) :]
-                    files.make_folder(os.path.dirname(copy), os.stat(os.path.dirname(path)).st_mode & 0o777)
-                    shutil.copy2(path, copy)
+        for source, copy in self._folders.users_files():
+            files.make_folder(os.path.dirname(copy), os.stat(os.path.dirname(source)).st_mode & 0o777)
+            files.copy_tree(source, copy)
 
     def _shelve(self, operation: str, names: list[str]) -> None:
         """Move away what an attempt that failed has left. Purge deletes it."""
@@ -176,7 +164,7 @@ class Supervisor:
         earlier = systemd.state(self._unit)["pid"]
         self._align_token(own_token, cluster or self.credentials())
         systemd.start(self._unit, again=True)
-        self._await_ready(earlier, min(timeout, _AGENT_WAIT))
+        self._await_ready(earlier, timeout)
 
     def _await_ready(self, earlier: int, timeout: float) -> None:
         def ready() -> None:

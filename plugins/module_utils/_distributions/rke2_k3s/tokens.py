@@ -40,14 +40,11 @@ def full_token(admitted: Json, user: str) -> str:
 
 def replacement(own: str | None, admitted: Json, role: str) -> str | None:
     """The token that a host needs in place of its configured one, or None if that still works."""
-    if not own:
+    ca_hash, password = split_token(own or "")
+    # An agent with a bootstrap token goes on with its certificate, and is not to be given a lasting password.
+    if not own or _BOOTSTRAP_TOKEN.fullmatch(password):
         return None
-    ca_hash, password = split_token(own)
-    if role == "server":
-        known = password == admitted["server"]
-    else:
-        # An agent that joined with a bootstrap token goes on with its client certificate.
-        known = password in (admitted["server"], admitted["node"]) or bool(_BOOTSTRAP_TOKEN.fullmatch(password))
+    known = password == admitted["server"] or (role == "agent" and password == admitted["node"])
     if known and ca_hash in ("", *admitted["ca_hashes"]):
         return None
     return full_token(admitted, "server" if role == "server" else "node")
