@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.lab.commands import wait_for
-
 
 @pytest.fixture(scope="module")
 def folder(cluster):
@@ -34,16 +32,16 @@ def test_half_a_snapshot_is_refused_by_us_and_destroys_the_data_by_hand(cluster,
 
 
 def test_the_first_server_then_founds_an_empty_cluster(cluster):
+    cluster.kill_all(*cluster.servers)
     cluster.run("s1", f"rm -rf {cluster.server_dir}/db/etcd {cluster.server_dir}/db/reset-flag")
     cluster.systemctl("start", "s1")
     assert "scenario" not in cluster.kubectl("get", "configmaps", host="s1")
-    assert wait_for("s2", lambda: cluster.read("s2"), 120) == "after"
 
 
-def test_the_runbook_unites_them_from_that_zip_under_a_hardened_umask(cluster, operator, snapshot):
+def test_the_runbook_recovers_from_that_zip_under_a_hardened_umask(cluster, operator, snapshot):
     cluster.on(cluster.servers, "echo 'Defaults umask=0027' >/etc/sudoers.d/umask")
     cluster.configure(["s1"], log="/var/log/rke2.log")
-    operator.run("restore").expect("blocked", {"cluster_split"})
-    operator.apply("restore", accept="cluster_split").expect("restored")
+    operator.run("restore").expect("blocked", {"member_unexpected", "snapshot_foreign"})
+    operator.apply("restore", new="s2,s3", accept="snapshot_foreign").expect("restored")
     assert [cluster.read(host) for host in cluster.servers] == ["before"] * 3
     assert cluster.members("s1") == cluster.servers

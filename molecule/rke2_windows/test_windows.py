@@ -1,4 +1,4 @@
-"""In the lab the Windows worker is a stand-in on real pwsh. With an inventory of your own, it is the group `windows`."""
+"""In the lab the Windows worker is a stand-in on real pwsh. On your own machines, it is the group `windows`."""
 
 import json
 

@@ -23,7 +23,7 @@ def _refusal(names: list[str], inventory: str) -> str | None:
     if others := sorted(set(names) - set(_PORTABLE)):
         return f"{', '.join(others)} needs the lab. On your own machines, choose from {', '.join(_PORTABLE)}."
     if os.environ.get("EXPENDABLE") != "yes":
-        return f"The scenarios stop, break and restore the cluster in {inventory}. If it may be lost, add EXPENDABLE=yes."
+        return f"The scenarios break and restore the cluster in {inventory}. If it may be lost, add EXPENDABLE=yes."
     return None
 
 

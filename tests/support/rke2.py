@@ -61,7 +61,9 @@ class Cluster:
         return f"{self.product}-{'server' if host in self.servers else 'agent'}".replace("k3s-server", "k3s")
 
     def systemctl(self, verb, *hosts):
-        each(lambda host: self.run(host, f"timeout 600 systemctl {verb} {self.unit(host)}"), hosts)
+        each(
+            lambda host: self.run(host, f"timeout {120 if self.lab else 500} systemctl {verb} {self.unit(host)}"), hosts
+        )
 
     def kill_all(self, *hosts):
         self.on(hosts, f"{self.product.upper()}_DATA_DIR={self.data_dir} {self.product}-killall.sh >/dev/null 2>&1")
@@ -94,7 +96,7 @@ class Cluster:
     def reset_by_hand(self, host, path):
         """Returns what it printed."""
         command = f"{self.product} server --cluster-reset --cluster-reset-restore-path={path}"
-        return self.run(host, f"timeout 600 {command} 2>&1", check=False)
+        return self.run(host, f"timeout 500 {command} 2>&1", check=False)
 
     def node_name(self, host):
         return self.run(host, "hostname").strip().lower()
