@@ -2,17 +2,12 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test quick setup lint unit integration molecule bench clean
+.PHONY: demo test setup lint unit integration molecule bench clean
 
 demo: .venv/demo.ready
 	@$(BIN)/python -m tests.lab.demo
 
-# Molecule mostly waits for its hosts, so the rest runs beside it.
-test: setup
-	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target quick molecule
-
-quick: setup
-	@nice $(MAKE) --no-print-directory --jobs=1 lint unit integration
+test: lint unit integration molecule
 
 setup: .venv/test.ready
 
