@@ -80,6 +80,7 @@ def test_undo_brings_back_the_new_token_and_cas_and_purge_leaves_nothing(cluster
     assert ca(cluster, "a1") != then["ca"]
     assert cluster.on([*cluster.servers, "a1"], "find /etc -name '*lifeboat*'") == [""] * 4
 
+    operator.run("verify").expect("verified")
     operator.apply("purge").expect("purged")
     leftovers = f"cd {cluster.server_dir}; ls -d lifeboat db/lifeboat db/etcd-* 2>/dev/null; true"
     assert cluster.on(cluster.servers, leftovers) == [""] * 3
