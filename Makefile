@@ -1,13 +1,23 @@
 PYTHON ?= python3
+WORKERS ?= 3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test setup lint unit integration molecule bench clean
+.PHONY: demo test quick setup lint unit integration molecule bench clean
 
 demo: .venv/demo.ready
 	@$(BIN)/python -m tests.lab.demo
 
-test: lint unit integration molecule
+# The RKE2 and K3s scenarios mostly wait, so the other tests run beside them. kubeadm's need both cores.
+WAITING := k3s $(sort $(notdir $(wildcard molecule/rke2_*)))
+BUSY := $(filter-out $(WAITING),$(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))))
+
+test: setup
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target quick molecule SCENARIOS="$(WAITING)" WORKERS=2
+	@$(MAKE) --no-print-directory molecule SCENARIOS="$(BUSY)"
+
+quick: setup
+	@$(MAKE) --no-print-directory lint && $(MAKE) --no-print-directory unit && $(MAKE) --no-print-directory integration
 
 setup: .venv/test.ready
 
@@ -21,7 +31,7 @@ unit: setup
 	$(BIN)/pytest tests/unit
 
 integration: setup
-	$(BIN)/pytest --numprocesses=3 tests/integration
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile tests/integration
 
 molecule: setup
 	@$(BIN)/python -m tests.lab.scenarios $(SCENARIOS)
