@@ -9,6 +9,7 @@ from ..module_utils._types import Json
 
 # Going on would fail, or would risk two clusters.
 NEVER_ACCEPTED = frozenset({
+    "api_denied", "api_unreachable",
     "config_invalid", "confirm_stale", "data_dir_unusable", "datastore_not_etcd", "distribution_unsupported",
     "encryption_key_missing", "etcd_tool_missing", "fence_impossible", "force_new_cluster", "journal_unreadable",
     "locked", "manifest_duplicate", "member_duplicate", "member_running", "member_unaccounted", "member_unexpected",

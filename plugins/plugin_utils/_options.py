@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import re
 from collections.abc import Callable, Iterable
@@ -9,10 +10,12 @@ from typing import Any
 
 from ansible.module_utils.common.text.formatters import human_to_bytes
 
+from ..module_utils._errors import LifeboatError
 from ..module_utils._findings import Finding, blocker, warning
 from ..module_utils._snapshot.archive import DEFAULT_MAX_UNPACKED_SIZE
 from ..module_utils._types import Json
 from ._codes import ACCEPTABLE, NEVER_ACCEPTED
+from ._evidence.documents import load_yaml
 
 PREFIX = "lifeboat_"
 # These may differ from host to host, and go straight to node_info.
@@ -21,7 +24,7 @@ HOST_OPTIONS = (
     *("etcd_client_cert", "etcd_client_key", "snapshot_dir", "state_dir"),
 )
 # These never enter a task's arguments or result. _secrets.py reads them.
-SECRET_OPTIONS = ("token", "s3")
+SECRET_OPTIONS = ("token", "s3", "kubeconfig")
 # AWX hands an earlier job's results to the next as variables.
 _RESULTS = ("outcome", "plan_id", "report")
 
@@ -46,8 +49,16 @@ def _seconds(value: Any) -> int:
 
 def _count(value: Any) -> int:
     if not _text(value).isdecimal() or int(value) < 1:
-        raise ValueError("must be a number of hosts, 1 or more")
+        raise ValueError("must be a whole number, 1 or more")
     return int(value)
+
+
+def _mapping(value: Any) -> Json:
+    with contextlib.suppress(LifeboatError):
+        value = load_yaml(value, "") if isinstance(value, str) else value
+    if not isinstance(value, dict):
+        raise ValueError("must be a mapping")
+    return value
 
 
 def _size(value: Any) -> int:
@@ -73,6 +84,18 @@ RUN_OPTIONS: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "new": (_words, []),
     "powered_off": (_words, []),
     "accept": (lambda value: [re.sub("^[^:]*", lambda m: m[0].lower(), word) for word in _words(value)], []),
+    "context": (_text, None),
+    "backup": (_text, None),
+    "backup_storage": (_mapping, None),
+    "backup_encryption_secret": (_text, None),
+    "backup_resource_set": (_text, None),
+    "export_dir": (_text, None),
+    "rancher_namespace": (_text, "cattle-system"),
+    "rancher_release": (_text, "rancher"),
+    "helm_revision": (_count, None),
+    "helm_chart": (_text, None),
+    "helm_values": (_text, None),
+    "keep": (_words, []),
     "report_dir": (_text, None),
     "timeout": (_seconds, 300),
     "max_unpacked_size": (_size, DEFAULT_MAX_UNPACKED_SIZE),
@@ -97,7 +120,7 @@ def _merge(name: str, values: list[Any]) -> Any:
     parsed = [read(value) for value in values]
     if isinstance(default, list):
         return sorted({word for words in parsed for word in words})
-    if len(set(parsed)) > 1:
+    if any(each != parsed[0] for each in parsed):
         raise ValueError("differs from host to host, but holds for the whole run")
     return parsed[0] if parsed else default
 

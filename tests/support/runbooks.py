@@ -94,7 +94,12 @@ class Operator:
         }
 
     def command(self, runbook, *arguments, **variables):
-        words = ["ansible-playbook", f"lifeboat.kube.{runbook}", "-i", str(self.inventory), *arguments]
+        words = [
+            "ansible-playbook",
+            f"lifeboat.kube.{runbook}",
+            *(["-i", str(self.inventory)] if self.inventory else []),
+            *arguments,
+        ]
         for name, value in {"report_dir": self.reports, **variables}.items():
             words += ["-e", f"lifeboat_{name}={value}"]
         return words

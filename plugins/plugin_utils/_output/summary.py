@@ -28,7 +28,7 @@ _DONE = {
 }
 
 
-def _paste(request: Json, text: str) -> Iterator[str]:
+def paste(request: Json, text: str) -> Iterator[str]:
     yield f"  {printable(text)}"
     if withheld := request["command"]["withheld"]:
         yield f"  and, as before: {printable(' '.join(withheld))}"
@@ -51,10 +51,10 @@ def _failure(request: Json, report: Json) -> Iterator[str]:
     elif "unfence" not in steps:
         yield "The cluster is down: it stays fenced until you finish or undo."
     yield "When the cause is fixed, this goes on from where it stopped:"
-    yield from _paste(request, report["command"])
+    yield from paste(request, report["command"])
     if report["runbook"] in ("restore", "cluster_reset"):
         yield "To go back instead:"
-        yield from _paste(request, _other_runbook(request, "undo"))
+        yield from paste(request, _other_runbook(request, "undo"))
 
 
 def _success(request: Json, report: Json) -> Iterator[str]:
@@ -69,7 +69,7 @@ def _success(request: Json, report: Json) -> Iterator[str]:
         yield printable(f"Safety snapshot: {safety['host']}:{safety['path']}")
     if report["set_aside"]:
         yield "The earlier data is set aside until lifeboat.kube.purge. To bring it back:"
-        yield from _paste(request, _other_runbook(request, "undo"))
+        yield from paste(request, _other_runbook(request, "undo"))
 
 
 def _ending(request: Json, decision: Json, report: Json) -> Iterator[str]:
@@ -88,7 +88,7 @@ def _ending(request: Json, decision: Json, report: Json) -> Iterator[str]:
         )
     elif outcome == "planned" and decision["plan"]:
         yield "Nothing has been changed. To apply this plan:"
-        yield from _paste(request, report["command"])
+        yield from paste(request, report["command"])
     elif outcome == "planned":
         yield printable(f"PLANNED: without --check, a snapshot is saved on {', '.join(decision['saves'])}.")
     elif outcome == "failed":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.lifeboat.kube.plugins.doc_fragments import _order
+from ansible_collections.lifeboat.kube.plugins.doc_fragments import _kubernetes, _order
 from ansible_collections.lifeboat.kube.plugins.module_utils._module import ORDER_SPEC
 from ansible_collections.lifeboat.kube.plugins.plugin_utils import _codes, _options
 
@@ -38,6 +38,8 @@ def test_a_modules_documentation_matches_its_argument_spec(name):
         documented, spec = yaml.safe_load(_order.ModuleDocFragment.DOCUMENTATION)["options"], ORDER_SPEC
     else:
         documented, spec = documentation["options"], module.ARGUMENT_SPEC
+        if "lifeboat.kube._kubernetes" in documentation["extends_documentation_fragment"]:
+            documented |= yaml.safe_load(_kubernetes.ModuleDocFragment.DOCUMENTATION)["options"]
         assert yaml.safe_load(module.EXAMPLES)
         assert "findings" in yaml.safe_load(module.RETURN)
     assert comparable(documented) == comparable(spec)

@@ -1,0 +1,6 @@
+---
+- name: Plan Rancher's removal and, once it is confirmed, carry it out
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - lifeboat.kube.rancher_server_cleanup
