@@ -20,6 +20,8 @@ R = TypeVar("R")
 
 WORKERS = 16
 PAGE_SIZE = 500
+# The user agent, and so the name in managedFields.
+MANAGER = "lifeboat"
 MERGE_PATCH = "application/merge-patch+json"
 _JSON = "application/json"
 _METADATA_ONLY = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{_JSON}"
@@ -46,6 +48,14 @@ def _refusal(method: str, path: str, status: int, body: bytes) -> ApiError:
     with contextlib.suppress(ValueError, LookupError, TypeError):
         reason = str(json.loads(body)["message"])
     return ApiError(status, f"{method} {path}: {status} {reason[:600]}".strip())
+
+
+def _may_pass(status: int, body: bytes) -> bool:
+    if status == 500:
+        return b"etcdserver: leader changed" in body or b"etcdserver: request timed out" in body
+    # A cache that cannot be filled answers 429 for ever, and quotes the cause.
+    is_lasting = b"conversion webhook" in body or b"invalid group/version" in body
+    return (not status or status in _TRANSIENT) and not is_lasting
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -75,7 +85,7 @@ class Api:
 
         token = connection.authorization(self.configuration)
         limits = urllib3.Timeout(connect=5, read=min(max(self.timeout, 10), 75))
-        headers = {**headers, **({"Authorization": token} if token else {})}
+        headers = {**headers, "User-Agent": MANAGER, **({"Authorization": token} if token else {})}
         try:
             response = self._pool.request(method, url, body=body, headers=headers, timeout=limits, retries=False)
         except (urllib3.exceptions.HTTPError, OSError) as error:
@@ -106,7 +116,7 @@ class Api:
                 return answer
             allowed = self.timeout if timeout is None else timeout
             allowed = allowed if self._has_answered else min(allowed, _FIRST_CONTACT)
-            if (status and status not in _TRANSIENT) or time.monotonic() - started >= allowed:
+            if not _may_pass(status, answer) or time.monotonic() - started >= allowed:
                 raise _refusal(method, path, status, answer)
             time.sleep(max(asked, pause * random.uniform(0.5, 1.5)))
             pause = min(pause * 2, 3)
@@ -125,11 +135,14 @@ class Api:
                 raise
         return None
 
-    def pages(self, path: str, *, labels: str | None = None, metadata_only: bool = False) -> Iterator[list[Json]]:
+    def pages(
+        self, path: str, *, labels: str | None = None, fields: str | None = None, metadata_only: bool = False
+    ) -> Iterator[list[Json]]:
         """Of a resource that is not served, there are none. Items may lack `kind` and `apiVersion`."""
-        query: Json = {"limit": PAGE_SIZE, "labelSelector": labels}
+        query: Json = {"limit": PAGE_SIZE, "labelSelector": labels, "fieldSelector": fields}
         accept = _METADATA_ONLY if metadata_only else _JSON
         seen: set[str] = set()
+        advanced, restarted = time.monotonic(), False
         while True:
             try:
                 page = self.request("GET", path, query=query, accept=accept)
@@ -137,18 +150,28 @@ class Api:
                 if error.status == 404:
                     return
                 # A slow reader's revision was compacted. Start again, without repeating any.
-                if error.status != 410 or not query.pop("continue", None):
+                is_stuck = time.monotonic() - advanced > self.timeout
+                if error.status != 410 or not query.pop("continue", None) or (restarted and is_stuck):
                     raise
+                restarted = True
                 continue
             fresh = [item for item in page.get("items") or [] if item["metadata"].get("uid") not in seen]
             seen.update(filter(None, (item["metadata"].get("uid") for item in fresh)))
             yield fresh
+            if fresh:
+                advanced = time.monotonic()
             if not (token := page.get("metadata", {}).get("continue")):
                 return
             query["continue"] = token
 
-    def items(self, path: str, *, labels: str | None = None, metadata_only: bool = False) -> Iterator[Json]:
-        return (item for page in self.pages(path, labels=labels, metadata_only=metadata_only) for item in page)
+    def items(
+        self, path: str, *, labels: str | None = None, fields: str | None = None, metadata_only: bool = False
+    ) -> Iterator[Json]:
+        return (
+            item
+            for page in self.pages(path, labels=labels, fields=fields, metadata_only=metadata_only)
+            for item in page
+        )
 
     def patch(self, path: str, changes: Json) -> Json:
         return self.request("PATCH", path, changes, content_type=MERGE_PATCH)

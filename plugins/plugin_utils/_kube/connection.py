@@ -46,7 +46,7 @@ def _load(source: Any, context: str | None, configuration: Any) -> None:
     from kubernetes.config import kube_config
 
     settings = {"active_context": context, "temp_file_path": private_folder()}
-    if isinstance(source, dict) or "\n" in source:
+    if isinstance(source, dict) or "\n" in source or source.lstrip("\ufeff ").startswith("{"):
         document = source if isinstance(source, dict) else load_yaml(source.lstrip("\ufeff"), "The kubeconfig")
         loader = kube_config.KubeConfigLoader(document, **settings)
     elif os.pathsep in source:
