@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
 from tests.lab import ports, tools
@@ -19,6 +20,7 @@ from tests.lab.errors import LabError
 from tests.lab.files import render, write
 from tests.lab.pki import Authority, service_account_signer
 from tests.lab.rancher.api import Api
+from tests.lab.rancher.kubelet import Kubelet
 
 HELM_VERSION = "3.19.0"
 _CONTROLLERS = "namespace,garbagecollector,serviceaccount,pvc-protection,pv-protection,deployment,replicaset"
@@ -75,6 +77,11 @@ class Management:
             "K8S_AUTH_KUBECONFIG": str(self.kubeconfig),
             **self._helm_homes(),
         }
+
+    @cached_property
+    def kubelet(self) -> Kubelet:
+        """Started on first use. Until then pods stay Pending."""
+        return self._stack.enter_context(Kubelet(self.api, self.authority, self._pki))
 
     def kubectl(self, *args: object, input: str | None = None, check: bool = True) -> str:
         return run(self._kubernetes_bin / "kubectl", *args, input=input, check=check, env=self._client_environment())
