@@ -59,7 +59,7 @@ def _newest_in_bucket(run: Run, place: Json | None, backups: list[Json]) -> str:
     }
     if not found:
         raise _missing("There is no finished backup, other than safety backups.")
-    newest = max(found, key=lambda name: found[name].taken)
+    newest: str = max(found, key=lambda name: found[name].taken)
     if len({parts.cluster_uid for parts in found.values()}) > 1:
         fix = f"Set lifeboat_backup to a file's name. The newest is {newest}."
         raise LifeboatError("The bucket's folder has backups of several clusters.", fix, "archive_ambiguous")

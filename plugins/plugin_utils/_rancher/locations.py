@@ -121,5 +121,5 @@ def findings(run: Run, location: Json | None) -> list[Finding]:
         own = settings(run, location)
     except LifeboatError as error:
         return [blocker(error.code, error.message, error.fix)]
-    problems = check(own, write=False)["findings"] if own else []
-    return [Finding(**{**each, "fix": f"{_WHERE} {OWN_WAY}"}) for each in problems]
+    problems: list[Finding] = check(own, write=False)["findings"] if own else []
+    return [{**each, "fix": f"{_WHERE} {OWN_WAY}"} for each in problems]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ...module_utils._errors import LifeboatError
-from ...module_utils._findings import Finding, blocker
+from ...module_utils._findings import Finding, blocker, warning
 from ...module_utils._host import files
 from ...module_utils._types import Json
 from .._output.text import some
@@ -70,7 +70,11 @@ def _read(run: Run, choice: Choice, source: Source, key: str | None) -> None:
         try:
             _fetch(run, choice, path)
         except LifeboatError as error:
-            source.findings.append(as_finding(error))
+            if source.archive and choice.place is None and error.code == "archive_unverified":
+                fix = "The copy was read instead. Be sure that it is the same file."
+                source.findings.append(warning(error.code, error.message, fix))
+            else:
+                source.findings.append(as_finding(error))
             return
         if not source.archive:
             source.archive = parse(path)

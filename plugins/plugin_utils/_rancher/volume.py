@@ -21,7 +21,7 @@ _OUTPUT, _ERRORS, _STATUS = b"\1", b"\2", b"\3"
 
 
 def _unverified(cause: str) -> LifeboatError:
-    fix = "Allow pods/exec. Or accept archive_unverified; lifeboat_backup=controller:PATH has a copy checked instead."
+    fix = "Allow pods/exec, give a copy as lifeboat_backup=controller:PATH, or accept archive_unverified."
     return LifeboatError(f"The operator's volume cannot be read from here: {cause}.", fix, "archive_unverified")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Iterator
 
@@ -26,7 +27,9 @@ def _describe(proposal: Proposal) -> Iterator[str]:
 
 
 def _save(run: Run, operation: Operation) -> Json:
-    name = f"lifeboat-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{operation.plan['id'][-4:]}"
+    # A Kubernetes name is stricter than a file's.
+    start = re.sub(r"[^a-z0-9]+", "-", run.options["snapshot_name"].lower()).strip("-")
+    name = f"{start}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{operation.plan['id'][-4:]}"
     return {"report": {"backup": backups.take(run, name, safety=False)}}
 
 
