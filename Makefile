@@ -38,6 +38,8 @@ molecule: setup
 
 bench: setup
 	$(BIN)/python -m tests.bench.snapshot_read
+	$(BIN)/python -m tests.bench.crd_migrate
+	$(BIN)/python -m tests.bench.rancher_cleanup
 
 clean:
 	rm -rf .venv build

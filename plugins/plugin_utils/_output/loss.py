@@ -45,7 +45,7 @@ def _details(groups: list[Json]) -> list[str]:
 
 
 def loss_lines(loss: Json) -> Iterator[str]:
-    for effect in EFFECTS:
+    for effect in filter(loss.__contains__, EFFECTS):
         count = loss[effect]["count"]
         heading = f"{count} object{'s' * (count != 1)} {_SINCE[effect]}" if count else "nothing"
         yield from rows(effect.capitalize(), [heading, *_details(loss[effect]["groups"])])

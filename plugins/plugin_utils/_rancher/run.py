@@ -23,6 +23,8 @@ class Run:
     unfinished: Operation | None = None
     # What a step has found. A blocker among them fails the run.
     findings: list[Finding] = field(default_factory=list)
+    # What is costly to get, for this run alone.
+    memory: Json = field(default_factory=dict)
 
     @property
     def timeout(self) -> int:

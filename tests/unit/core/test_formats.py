@@ -10,6 +10,9 @@ from ansible_collections.lifeboat.kube.plugins.module_utils._walk import journal
 from ansible_collections.lifeboat.kube.plugins.module_utils._walk.workspace import Workspace
 from ansible_collections.lifeboat.kube.plugins.plugin_utils._output import page, report
 from ansible_collections.lifeboat.kube.plugins.plugin_utils._output.plan import plan_lines
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._rancher import journal as rancher_journal
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._rancher.rollback.runbook import RUNBOOK
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._rancher.run import Operation, Proposal
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -47,3 +50,13 @@ def test_a_report_still_renders_and_no_field_of_it_has_gone(folder):
     request = {"runbook": "restore", "started": 0, "check_mode": False, "options": {"accept": []}}
     decision = {"findings": [], "plan": None, "apply": False, "outcome": "blocked", "clusters": [], "loss": None}
     assert set(report.build(request, decision, [], None, 0)) >= set(stored)
+
+
+@samples("rancher-journal", rancher_journal.FORMAT)
+def test_a_rancher_journal_opens_whole_and_its_plan_can_be_shown(folder):
+    text = (folder / "journal.json").read_text()
+    assert rancher_journal.parse(text) == json.loads(text)
+    (record,) = json.loads(text)["operations"]
+    assert "roll back to revision 1" in "".join(RUNBOOK.describe(Proposal([], details=record["plan"])))
+    assert "lifeboat_backup=s3://" in "".join(RUNBOOK.closing(Operation(record["plan"], record["results"])))
+    assert set(record["finished"]) <= {step.name for step in RUNBOOK.steps}
