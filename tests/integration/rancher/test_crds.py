@@ -35,6 +35,7 @@ from tests.lab.loopback import LoopbackCluster
 from tests.lab.pki import Authority
 from tests.support import crds
 from tests.support.modules import call, codes
+from tests.unit.rancher import archives
 
 FIXTURES = os.environ.get("LIFEBOAT_PUBLIC_FIXTURES")
 
@@ -348,7 +349,10 @@ def test_the_modules(case, cluster, tmp_path):
     assert (unread["failed"], codes(unread)[0][1], misused["failed"]) == (False, "blocker", True)
 
     given["backup_dir"] = damaged["backup_dir"] = case.folder
-    results = call(tmp_path, "crd_migrate", damaged, {**given, "accept_field_loss": False}, given, given)
+    member = archives.CRD.replace("machines.cluster.x-k8s.io", case.v1.name)
+    (tmp_path / "sound.tar.gz").write_bytes(archives.pack({**archives.complete(), member: case.older}))
+    sound = {**damaged, "archive": tmp_path / "sound.tar.gz"}
+    results = call(tmp_path, "crd_migrate", damaged, {**given, "accept_field_loss": False}, sound, given)
     outcomes = [(each["failed"], each["changed"]) for each in results]
     assert outcomes == [(True, False), (True, False), (False, True), (False, False)]
     assert case.state() == AFTER
@@ -359,6 +363,12 @@ def test_bad_definitions_are_refused_without_being_quoted(given):
     with pytest.raises(LifeboatError) as caught:
         definitions.load(given)
     assert "hunter2" not in caught.value.message
+
+
+def test_crds_that_cannot_be_decrypted_are_a_blocker(tmp_path):
+    (tmp_path / "a.tar.gz").write_bytes(archives.pack(archives.sealed(archives.complete(), archives.CRD)))
+    options = {"archive": str(tmp_path / "a.tar.gz"), **dict.fromkeys(("s3", "encryption_config", "max_unpacked_size"))}
+    assert codes({"findings": definitions.from_options(options)[1]}) == [("encryption_key_missing", "blocker")]
 
 
 def test_definitions_may_be_text_with_a_bare_equals_sign():

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from ....module_utils._errors import LifeboatError
-from ....module_utils._findings import Finding, warning
+from ....module_utils._findings import Finding, blocker, warning
 from ....module_utils._types import Json
 from ..archive.sources import open_archive
 from . import versions
@@ -90,7 +90,7 @@ def load(given: Any) -> list[Json]:
 
 
 def from_options(options: Json) -> tuple[list[Json], list[Finding]]:
-    """A damaged archive gives no CRDs and a blocker."""
+    """A damaged or undecipherable archive gives no CRDs and a blocker."""
     if options["archive"] is None:
         crds, source = load(options["definitions"]), "definitions"
     else:
@@ -99,6 +99,10 @@ def from_options(options: Json) -> tuple[list[Json], list[Finding]]:
         )
         if not archive.info["valid"]:
             return [], list(archive.findings)
+        if archive.hides_crds:
+            message = "The archive's CRDs are encrypted and could not be read, so nothing was compared."
+            fix = "Set encryption_config to the EncryptionConfiguration that the backup was made with."
+            return [], [blocker("encryption_key_missing", message, fix)]
         crds, source = list(archive.crds), "The archive"
     fix = "Check the source. `helm get manifest` leaves out a chart's crds folder, which a rollback does not touch."
     return crds, [] if crds else [warning("crd_none_given", f"{source} holds no CRD, so nothing was compared.", fix)]
