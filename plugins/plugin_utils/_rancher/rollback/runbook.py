@@ -99,7 +99,10 @@ def _migrate(run: Run, operation: Operation) -> Json:
     folder = os.path.join(operation.plan["export_dir"], operation.plan["id"])
     result = migration.migrate(run.api, definitions, folder, check_mode=False, say=run.say)
     run.findings += result["findings"]
-    return {"report": {"migrated": names, "export_dir": folder}}
+    # A resumed run finds nothing left to migrate, so only a failure makes the list shorter.
+    has_failed = any(each["severity"] == "blocker" for each in result["findings"])
+    migrated = [each["name"] for each in result["migrated"]] if has_failed else names
+    return {"report": {"migrated": migrated, "export_dir": folder}}
 
 
 def _restore(run: Run, operation: Operation) -> Json:
