@@ -54,7 +54,7 @@ def own_access(verdict: Verdict, user: Json) -> Iterator[Finding]:
 
     def names_user(subject: Json) -> bool:
         if subject["kind"] == "ServiceAccount":
-            return reference("serviceaccounts", subject.get("namespace", ""), subject["name"]) == account
+            return bool(reference("serviceaccounts", subject.get("namespace", ""), subject["name"]) == account)
         return subject["name"] in (groups if subject["kind"] == "Group" else [name])
 
     grants = [i for i in verdict.items if i.kind == BINDINGS[0] and any(map(names_user, i.body.get("subjects") or []))]
