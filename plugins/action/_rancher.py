@@ -27,7 +27,7 @@ class ActionModule(LifeboatAction):
         outcome = engine.Engine(runbook, request, Display().display).go(lambda: self._connect(request))
         report = conclusion.build(request, runbook, outcome, time.time())
         Display().display(conclusion.summary(request, runbook, outcome, report))
-        return publish(request, report)
+        return {**publish(request, report), "changed": bool(outcome.steps)}
 
     def _connect(self, request: Json) -> Run:
         options = request["options"]
