@@ -11,6 +11,7 @@ from tests.support.runbooks import Operator
 
 ROLLBACK = "rancher_server_rollback"
 MANAGEMENT = "management.cattle.io"
+OPERATORS_SECRETS = "/api/v1/namespaces/cattle-resources-system/secrets"
 
 
 @pytest.fixture(scope="module")
@@ -81,14 +82,15 @@ def test_after_an_upgrade_the_plain_restore_fails_for_ever(local, rancher, backu
 def test_what_cannot_work_is_refused_before_anything_stops(local, backups, backup, operator):
     backups.add_encryption("other")
     operator.run(ROLLBACK, backup_encryption_secret="other").expect("blocked", {"encryption_key_missing"})
-    local.kubectl("delete", "secret", "other", "-n", "cattle-resources-system")
     operator.run(ROLLBACK, helm_revision=2).expect("blocked", {"rancher_version"})
     operator.run(ROLLBACK, confirm="").expect("blocked", {"confirm_stale"})
     assert "lifeboat-rancher-journal" not in names(local, "configmaps")
 
 
 def test_the_rollback_ends_a_failing_restore_and_the_same_command_finishes(local, backups, backup, operator, tmp_path):
-    plan = operator.run(ROLLBACK, "-vvv", backup_encryption_secret="key").expect("planned")
+    local.api.patch(f"{OPERATORS_SECRETS}/key", {"stringData": {"changed": "since the backup"}})
+    todays_keys = [each["data"] for each in local.api.list(OPERATORS_SECRETS)]
+    plan = operator.run(ROLLBACK, "-vvv").expect("planned")
     assert plan.report["pruned"] == [{"kind": f"clusters.{MANAGEMENT}", "namespace": "", "name": "c-later"}]
     assert "delete by-hand" in plan.output
 
@@ -107,6 +109,8 @@ def test_the_rollback_ends_a_failing_restore_and_the_same_command_finishes(local
     assert (deployment(local), stored_versions(local)) == ((2, OLD), {"v1beta1"})
     assert len(names(local, "machines.cluster.x-k8s.io")) == 3
     assert "c-later" not in names(local, f"clusters.{MANAGEMENT}")
+    assert [each["data"] for each in local.api.list(OPERATORS_SECRETS)] == todays_keys
+    assert [name for name in names(local, "secrets") if name.startswith("lifeboat")] == []
     later.type(plan.printed_command).expect("unchanged")
 
     journal = local.kubectl("get", "configmap", "lifeboat-rancher-journal", "-n", "kube-system", "-o", "yaml")
@@ -115,6 +119,7 @@ def test_the_rollback_ends_a_failing_restore_and_the_same_command_finishes(local
     assert [each for each in secrets if each in plan.output + failed.output + journal] == []
 
     back = restored.report["safety_backup"]["reference"]
+    assert ("-1-safety-" in back, back.endswith(".enc")) == (True, True), "the first, and under the same key"
     operator.apply(ROLLBACK, backup=back, backup_encryption_secret="key").expect("restored")
     assert (deployment(local), "c-later" in names(local, f"clusters.{MANAGEMENT}")) == ((2, NEW), True)
 

@@ -10,7 +10,7 @@ description:
   - Runs on the controller, and needs no cluster. Reads the archive to its end, and unpacks nothing to disk.
   - An archive that is absent, damaged or repacked does not fail the task. Look at RV(valid) and RV(findings).
 author: The lifeboat.kube maintainers
-extends_documentation_fragment: [lifeboat.kube._attributes.info]
+extends_documentation_fragment: [lifeboat.kube._attributes.info, lifeboat.kube._archive]
 requirements:
   - PyNaCl, for an archive that is encrypted with C(secretbox)
 options:
@@ -18,38 +18,6 @@ options:
     description: A file on the controller, or C(s3://BUCKET/KEY).
     type: str
     required: true
-  s3:
-    description: How to reach the bucket. These are the options of M(lifeboat.kube.s3_info).
-    type: dict
-    suboptions:
-      endpoint_url: {description: "The server. Falls back on E(AWS_URL), then on AWS.", type: str}
-      bucket: {description: Ignored. The URL names the bucket., type: str}
-      prefix: {description: Ignored. The URL has the whole key., type: str}
-      region: {description: "Falls back on E(AWS_REGION), and then asks the server.", type: str}
-      access_key: {description: Falls back on E(AWS_ACCESS_KEY_ID)., type: str}
-      secret_key: {description: Falls back on E(AWS_SECRET_ACCESS_KEY)., type: str}
-      session_token: {description: Falls back on E(AWS_SESSION_TOKEN)., type: str}
-      validate_certs: {description: Whether to verify the server's certificate., type: bool, default: true}
-      aws_ca_bundle: {description: "The CAs to trust, as a file, PEM or base64.", type: str}
-      insecure: {description: Use plain HTTP if the endpoint has no scheme., type: bool, default: false}
-      proxy: {description: "An HTTP proxy's URL, or V(none).", type: str}
-      no_proxy: {description: What to reach without the proxy., type: str}
-      bucket_lookup:
-        description: Whether the bucket's name goes into the host name or the path.
-        type: str
-        default: auto
-        choices: [auto, dns, path]
-      instance_profile: {description: "If there are no keys, take the EC2 instance's.", type: bool, default: false}
-      timeout: {description: Seconds for which failures are retried., type: float, default: 60.0}
-  encryption_config:
-    description:
-      - The EncryptionConfiguration that the backup was made with, as a path on the controller, text or a mapping.
-      - Without it, encrypted objects are counted but not read.
-    type: raw
-  max_unpacked_size:
-    description: Refuse an archive that unpacks to more than this. A member may have 32 MiB.
-    type: bytes
-    default: 16G
 """
 
 EXAMPLES = r"""

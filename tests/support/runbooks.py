@@ -155,8 +155,10 @@ class Operator:
             os.killpg(process.pid, signal.SIGCONT)
 
     def kill_at(self, command, text):
-        """SIGKILL the controller, its workers included, as soon as it prints text."""
-        process = self.start_until(command, text)
+        self.kill(self.start_until(command, text))
+
+    def kill(self, process):
+        """SIGKILL the controller, its workers included."""
         os.killpg(process.pid, signal.SIGSTOP)
         # Workers lead sessions of their own.
         workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()

@@ -45,6 +45,12 @@ def _listed(value: Any) -> list[str]:
     return [str(item) for item in value] if isinstance(value, (list, tuple)) else [str(value)]
 
 
+def _is_harmless(name: str, value: Any) -> bool:
+    # A kubeconfig's path is no secret. Its content is.
+    is_path = name == "lifeboat_kubeconfig" and isinstance(value, str) and not re.search(r"[\n{]", value)
+    return is_path or name in _HARMLESS_VARIABLES
+
+
 def describe(arguments: Mapping[str, Any], defaults: Mapping[str, Any], inline_variables: Json) -> Json:
     """arguments and defaults are ansible-playbook's options. inline_variables came from `-e`, not from a file."""
 
@@ -60,9 +66,9 @@ def describe(arguments: Mapping[str, Any], defaults: Mapping[str, Any], inline_v
     return {
         "playbooks": _listed(arguments.get("args") or []),
         "words": words,
-        "variables": {name: value for name, value in inline_variables.items() if name in _HARMLESS_VARIABLES},
+        "variables": {name: value for name, value in inline_variables.items() if _is_harmless(name, value)},
         "withheld": [
-            *(f"-e {name}=..." for name in inline_variables if name not in _HARMLESS_VARIABLES),
+            *(f"-e {name}=..." for name, value in inline_variables.items() if not _is_harmless(name, value)),
             *(f"--{name.replace('_', '-')} ..." for name in _UNSAFE if arguments.get(name)),
         ],
     }

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ...module_utils._errors import LifeboatError
 from ...module_utils._findings import Finding, blocker, info, warning
 from ...module_utils._types import Json
+from .._codes import blockers, settle
 from .._kube.api import ApiError
 from .._kube.resources import CRDS, Resource
 from . import locations, operator, storage
@@ -143,6 +144,8 @@ def take(run: Run, name: str, *, safety: bool) -> Json:
     archive = source.archive
     problems = [*_judged(source, safety), *(_omissions(run, archive, backup) if archive else [])]
     run.findings += problems
+    if blockers(settle(problems, run.options["accept"])):
+        run.api.delete(BACKUPS.path(name=name))
     return {
         "name": name,
         "filename": source.filename,

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-import os
-import signal
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -92,17 +88,6 @@ def _names(api, where):
     return {item["metadata"]["name"] for item in api.list(where)}
 
 
-def _kill(process):
-    """Workers lead sessions of their own."""
-    os.killpg(process.pid, signal.SIGSTOP)
-    workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    for group in [process.pid, *map(int, workers)]:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(group, signal.SIGKILL)
-    process.stdout.close()
-    process.wait()
-
-
 def _run(lab):
     api = Api({"kubeconfig": str(lab.management.kubeconfig)}, 60)
     return Run(api, _options.read({})[0], None, ".", lambda text: None)
@@ -144,7 +129,7 @@ def test_machines_are_not_touched_while_a_controller_runs(lab):
         assert [each["metadata"]["finalizers"] for each in machines] == [["machine.cluster.x-k8s.io"]] * 3
         assert not any("deletionTimestamp" in each["metadata"] for each in machines)
     finally:
-        _kill(process)
+        lab.operator.kill(process)
     api.patch(api.path_of(pod), {"metadata": {"finalizers": None}})
 
 

@@ -101,3 +101,11 @@ def test_text_stays_text_in_the_page():
     report = {"runbook": "restore", "outcome": "blocked", "clusters": [], "findings": [blocker("x", "<script>")]}
     html = page.render(report)
     assert ("<script>" in html, "&lt;b&gt;m" in html) == (False, True)
+
+
+def test_the_printed_command_repeats_a_kubeconfigs_path_but_not_its_content():
+    shown = [
+        command.describe({}, {}, {"lifeboat_kubeconfig": value})["variables"]
+        for value in ("local.yaml", "users:\n- token: x", '{"users": []}', {"users": []})
+    ]
+    assert shown == [{"lifeboat_kubeconfig": "local.yaml"}, {}, {}, {}]

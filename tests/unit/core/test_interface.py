@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.lifeboat.kube.plugins.doc_fragments import _kubernetes, _order
 from ansible_collections.lifeboat.kube.plugins.module_utils._module import ORDER_SPEC
 from ansible_collections.lifeboat.kube.plugins.plugin_utils import _codes, _options
 
+PLUGINS = "ansible_collections.lifeboat.kube.plugins"
 ROOT = Path(__file__).resolve().parents[3]
 MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/*.py"))
 RUNBOOKS = sorted(path.stem for path in ROOT.glob("playbooks/[a-z]*.yml"))
@@ -30,18 +30,20 @@ def comparable(options):
 
 @pytest.mark.parametrize("name", MODULES)
 def test_a_modules_documentation_matches_its_argument_spec(name):
-    module = importlib.import_module(f"ansible_collections.lifeboat.kube.plugins.modules.{name}")
+    module = importlib.import_module(f"{PLUGINS}.modules.{name}")
     documentation = yaml.safe_load(module.DOCUMENTATION)
     assert documentation["module"] == name
-    if "lifeboat.kube._order" in documentation["extends_documentation_fragment"]:
+    documented = documentation.get("options", {})
+    for fragment in documentation["extends_documentation_fragment"]:
+        file, _, part = fragment.removeprefix("lifeboat.kube.").partition(".")
+        texts = importlib.import_module(f"{PLUGINS}.doc_fragments.{file}").ModuleDocFragment
+        documented |= yaml.safe_load(getattr(texts, part.upper() or "DOCUMENTATION"))["options"]
+    if name.startswith("_"):
         assert documentation["short_description"].startswith("(Private)")
-        documented, spec = yaml.safe_load(_order.ModuleDocFragment.DOCUMENTATION)["options"], ORDER_SPEC
     else:
-        documented, spec = documentation["options"], module.ARGUMENT_SPEC
-        if "lifeboat.kube._kubernetes" in documentation["extends_documentation_fragment"]:
-            documented |= yaml.safe_load(_kubernetes.ModuleDocFragment.DOCUMENTATION)["options"]
         assert yaml.safe_load(module.EXAMPLES)
         assert "findings" in yaml.safe_load(module.RETURN)
+    spec = ORDER_SPEC if name.startswith("_") else module.ARGUMENT_SPEC
     assert comparable(documented) == comparable(spec)
 
 

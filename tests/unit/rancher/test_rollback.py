@@ -41,10 +41,17 @@ def test_objects_are_selected_as_the_operator_does(selector, selected):
     assert pruning.selects_object(selector, "cattle-system", "tls") is selected
 
 
-def choose(version, *history, revision=None):
-    entries = [{"revision": n, "app_version": v, "status": s} for n, (v, s) in enumerate(history, 1)]
+def choose(version, *history, revision=None, running=None):
+    """history holds each revision's image tag and status."""
+    entries = [{"revision": n, "status": status} for n, (_, status) in enumerate(history, 1)]
     run = SimpleNamespace(options={"helm_revision": revision, "helm_chart": None}, working_dir="/")
-    return release.choose(run, None, entries, version, None)["revision"]
+
+    def deployment(number):
+        container = {"name": "rancher", "image": f"mirror.test:5000/rancher/rancher:{history[number - 1][0]}@sha256:0"}
+        return {"spec": {"template": {"spec": {"containers": [container]}}}}
+
+    helm = SimpleNamespace(deployment=deployment)
+    return release.choose(run, helm, entries, {"rancher_version": version}, running or history[-1][0])["revision"]
 
 
 def test_the_last_good_revision_with_the_backups_version_is_chosen():
@@ -52,6 +59,8 @@ def test_the_last_good_revision_with_the_backups_version_is_chosen():
     assert (choose("v2.13.1", *history), choose("2.14.0", *history), choose(None, *history, revision=1)) == (2, None, 1)
     # A failed upgrade leaves the earlier revision deployed, and its own image in the Deployment.
     assert choose("v2.13.1", ("v2.13.1", "deployed"), ("v2.14.0", "failed")) == 1
+    # After `kubectl set image`, the last revision is applied again.
+    assert choose("v2.13.1", ("v2.13.1", "deployed"), running="v2.14.0") == 1
     for version, revision in (("v2.12.0", None), ("v2.13.1", 4), ("v2.13.1", 9), (None, None)):
         with pytest.raises(LifeboatError) as raised:
             choose(version, *history, revision=revision)

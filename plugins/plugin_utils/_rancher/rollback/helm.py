@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+from functools import cached_property
 
 from ....module_utils._errors import LifeboatError
 from ....module_utils._host import commands, files
 from ....module_utils._types import Json
+from ....module_utils._units import parse_version
 from ..._evidence.documents import load_yaml
 from ..._kube import connection
 from ..run import Run
@@ -17,6 +19,18 @@ _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 
 def bare(version: str | None) -> str:
     return (version or "").removeprefix("v")
+
+
+def deployment_name(release: str) -> str:
+    """As Rancher's chart names it."""
+    return release if "rancher" in release else f"{release}-rancher"
+
+
+def image_version(deployment: Json | None) -> str:
+    """A value such as rancherImageTag can make it differ from the chart's appVersion."""
+    containers = deployment["spec"]["template"]["spec"]["containers"] if deployment else []
+    main = next((each for each in containers if each["name"] == "rancher"), next(iter(containers), {"image": ""}))
+    return str(main["image"].partition("@")[0].rpartition("/")[2].partition(":")[2])
 
 
 class Helm:
@@ -46,13 +60,22 @@ class Helm:
                 raise
         return []
 
-    def replicas(self) -> int | None:
-        """What the release itself asks for."""
-        for text in self._call("get", "manifest", names=(self._release,)).split("\n---"):
-            document = load_yaml(text, "The release's manifest") or {}
-            if document.get("kind") == "Deployment" and document["metadata"]["name"] == self._release:
-                return int(document["spec"].get("replicas", 1))
-        return None
+    def _deployment_in(self, manifest: str) -> Json | None:
+        documents = (load_yaml(text, "The release's manifest") or {} for text in manifest.split("\n---"))
+        wanted = ("Deployment", deployment_name(self._release))
+        return next(
+            (each for each in documents if (each.get("kind"), each.get("metadata", {}).get("name")) == wanted), None
+        )
+
+    def deployment(self, revision: int = 0) -> Json | None:
+        """As that revision, by default the last, has it."""
+        return self._deployment_in(self._call("get", "manifest", f"--revision={revision}", names=(self._release,)))
+
+    @cached_property
+    def _forcing(self) -> list[str]:
+        """Helm 4 applies on the server, where our scaling has taken the replica count over."""
+        version = parse_version(self._call("version", "--short", names=()))
+        return ["--force-conflicts"] if version >= (4,) else []
 
     def chart_version(self, chart: str, version: str) -> str:
         """The version of Rancher that this chart would install. Helm ignores --version for a local one."""
@@ -60,12 +83,24 @@ class Helm:
         return str(load_yaml(text, chart).get("appVersion", ""))
 
     def roll_back(self, revision: int) -> None:
-        self._call("rollback", f"--timeout={self._run.timeout}s", names=(self._release, str(revision)))
+        self._call("rollback", *self._forcing, f"--timeout={self._run.timeout}s", names=(self._release, str(revision)))
 
-    def install(self, chart: Json, *, dry_run: bool = False) -> None:
-        """chart has its `name` and `version`, a `values` file and, for a new release, the `hostname`."""
-        words = ["upgrade", "--install", "--create-namespace", f"--version={bare(chart['version'])}"]
+    def install(self, chart: Json, *, dry_run: bool = False) -> Json | None:
+        """chart has its `name` and `version`, a `values` file and, for a new release, the `hostname`.
+
+        Returns the Deployment.
+        """
+        words = [
+            "upgrade",
+            "--install",
+            "--create-namespace",
+            "--output=json",
+            *self._forcing,
+            f"--version={bare(chart['version'])}",
+        ]
         words.append(f"--set-literal=hostname={chart['hostname']}" if chart["hostname"] else "--reuse-values")
         words += [f"--values={chart['values']}"] if chart["values"] else []
         words.append("--dry-run" if dry_run else f"--timeout={self._run.timeout}s")
-        self._call(*words, names=(self._release, chart["name"]))
+        output = self._call(*words, names=(self._release, chart["name"]))
+        # Helm may first say that it installs the release, or pulls the chart.
+        return self._deployment_in(json.loads(output[output.index("{") :])["manifest"])

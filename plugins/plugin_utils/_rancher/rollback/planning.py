@@ -14,8 +14,8 @@ from .. import backups, operator, storage
 from ..archive.reader import Archive
 from ..crds import conflicts
 from ..run import Proposal, Run
-from . import pruning, release, restores
-from .helm import Helm
+from . import keys, pruning, release, restores
+from .helm import Helm, image_version
 from .server import Server
 
 
@@ -59,12 +59,17 @@ def _release(run: Run, deployment: Json | None, archive_info: Json) -> Json:
     if deployment and not history:
         fix = "Set lifeboat_rancher_release. If a GitOps tool installs Rancher, restore by hand after crd_migrate."
         raise LifeboatError(f"Helm has no release {name} in {namespace}.", fix, "helm_unusable")
-    return release.choose(run, helm, history, archive_info.get("rancher_version"), archive_info.get("server_url"))
+    if history and not deployment:
+        message = f"The Helm release {name} exists, but its Deployment does not, so this is no fresh cluster."
+        raise LifeboatError(message, f"Run `helm rollback {name} -n {namespace}`, or uninstall it.", "helm_unusable")
+    return release.choose(run, helm, history, archive_info, image_version(deployment))
 
 
 def _preview(run: Run, proposal: Proposal, archive: Archive, prunes: bool) -> None:
     names = archive.names
     doomed = pruning.difference(pruning.selected(run.api, archive.filters), names) if prunes else []
+    kept = keys.needed(run.api, [proposal.details["backup"]["location"], storage.location(run)])
+    doomed = [each for each in doomed if each[0] != "secrets" or each[1:] not in kept]
     revived = pruning.difference(names, pruning.present(run.api, names))
     proposal.loss = {"lost": pruning.summary(doomed), "revived": pruning.summary(revived)}
     proposal.report["pruned"] = [dict(zip(("kind", "namespace", "name"), each)) for each in doomed]
@@ -119,7 +124,8 @@ def propose(run: Run) -> Proposal:
     except LifeboatError as error:
         proposal.findings.append(blocker(error.code, error.message, error.fix))
         return proposal
-    proposal.subject = [chosen.filename, facts.get("sha256"), namespace, name, details["in_place"], details["helm"]]
+    subject = [chosen.filename, facts.get("sha256"), namespace, name, details["in_place"], details["helm"]]
+    proposal.subject = [*subject, details["ends"], [each["name"] for each in details["migrations"]]]
     return proposal
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 from ....module_utils._errors import LifeboatError
 from ....module_utils._types import Json
 from ..._kube.api import Api, in_parallel
-from ..._kube.resources import Resource, discover
+from ..._kube.resources import CRDS, Resource, discover
 
 # Each resource's objects, as (namespace, name).
 Names = dict[str, set[tuple[str, str]]]
@@ -73,8 +74,14 @@ def present(api: Api, wanted: Names) -> Names:
     """Which objects of these resources exist."""
     served = [resource for resource in discover(api)[0] if resource.name in wanted and "list" in resource.verbs]
 
+    def as_stored(resource: Resource) -> Resource:
+        """Listing that version needs no conversion webhook."""
+        crd = api.get(CRDS.path(name=resource.name)) if "." in resource.group else None
+        stored = [each["name"] for each in crd["spec"]["versions"] if each["storage"] and each["served"]] if crd else []
+        return replace(resource, version=stored[0]) if stored else resource
+
     def gather(resource: Resource) -> set[tuple[str, str]]:
-        found = (item["metadata"] for item in api.items(resource.path(), metadata_only=True))
+        found = (item["metadata"] for item in api.items(as_stored(resource).path(), metadata_only=True))
         return {(metadata.get("namespace", ""), metadata["name"]) for metadata in found}
 
     return {resource.name: places for resource, places in zip(served, in_parallel(gather, served))}

@@ -8,21 +8,21 @@ from urllib.parse import urlsplit
 from ....module_utils._errors import LifeboatError
 from ....module_utils._types import Json
 from ..run import Run
-from .helm import Helm, bare
+from .helm import Helm, bare, image_version
 
 
 def _skew(message: str, fix: str) -> LifeboatError:
     return LifeboatError(message, fix, "rancher_version")
 
 
-def _named_revision(history: list[Json], revision: int, version: str | None) -> Json:
-    entry = next((each for each in history if each["revision"] == revision), None)
-    if not entry:
+def _named_revision(helm: Helm, history: list[Json], revision: int, version: str | None) -> str:
+    if not any(each["revision"] == revision for each in history):
         raise _skew(f"The Helm release has no revision {revision}.", "Take lifeboat_helm_revision from `helm history`.")
-    if version and bare(entry["app_version"]) != bare(version):
-        message = f"Revision {revision} is Rancher {entry['app_version']}, and the backup is from {version}."
+    runs = image_version(helm.deployment(revision))
+    if version and bare(runs) != bare(version):
+        message = f"Revision {revision} is Rancher {runs}, and the backup is from {version}."
         raise _skew(message, "Drop lifeboat_helm_revision, or choose another backup.")
-    return entry
+    return runs
 
 
 def _from_chart(run: Run, helm: Helm, version: str, server_url: str | None, is_new: bool) -> Json:
@@ -39,26 +39,23 @@ def _from_chart(run: Run, helm: Helm, version: str, server_url: str | None, is_n
     # Downstream clusters find Rancher by this name.
     hostname = urlsplit(server_url or "").hostname if is_new else None
     chart = {"name": name, "version": version, "values": local(run.options["helm_values"]), "hostname": hostname}
-    helm.install(chart, dry_run=True)
+    if bare(runs := image_version(helm.install(chart, dry_run=True))) != bare(version):
+        message = f"With these values {name} would run Rancher {runs}, and the backup is from {version}."
+        raise _skew(message, "Set the image's tag in lifeboat_helm_values.")
     return chart
 
 
-def choose(run: Run, helm: Helm, history: list[Json], version: str | None, server_url: str | None) -> Json:
-    """Return the `version`, and the `revision` or the `chart` unless it runs already. Raises LifeboatError."""
+def choose(run: Run, helm: Helm, history: list[Json], archive_info: Json, running: str) -> Json:
+    """Return the `version`, and the `revision` or the `chart` unless that is what is running. Raises LifeboatError."""
+    version = archive_info.get("rancher_version")
     if revision := run.options["helm_revision"]:
-        entry = _named_revision(history, revision, version)
-        return {"version": entry["app_version"], "revision": revision, "chart": None}
+        return {"version": _named_revision(helm, history, revision, version), "revision": revision, "chart": None}
     if not version:
         raise _skew("The backup's version of Rancher cannot be read.", "Set lifeboat_helm_revision.")
-    fitting = [
-        each
-        for each in history
-        if bare(each["app_version"]) == bare(version) and each["status"] in ("deployed", "superseded")
-    ]
-    if not fitting:
-        return {"version": version, "revision": None, "chart": _from_chart(run, helm, version, server_url, not history)}
-    return {
-        "version": version,
-        "revision": None if fitting[-1] is history[-1] else fitting[-1]["revision"],
-        "chart": None,
-    }
+    for entry in reversed(history):
+        is_good = entry["status"] in ("deployed", "superseded")
+        if is_good and bare(image_version(helm.deployment(entry["revision"]))) == bare(version):
+            stays = entry is history[-1] and bare(running) == bare(version)
+            return {"version": version, "revision": None if stays else entry["revision"], "chart": None}
+    chart = _from_chart(run, helm, version, archive_info.get("server_url"), not history)
+    return {"version": version, "revision": None, "chart": chart}

@@ -26,19 +26,18 @@ def unfinished(api: Api) -> list[str]:
     return sorted(each["metadata"]["name"] for each in api.items(RESTORES.path()) if not _is_complete(each))
 
 
-def end(run: Run, names: list[str]) -> None:
-    """Deleting does not stop a pass that has begun, so its lease is waited for."""
+def end(run: Run, names: list[str], *, own: str | None = None) -> None:
+    """Deleting does not stop a pass that has begun, whoever deleted it, so any pass but own's is waited for."""
     for name in names:
         run.api.delete(RESTORES.path(name=name))
 
     def idle() -> None:
         lease = run.api.get(_LEASES.path(operator.NAMESPACE, "restore-controller")) or {}
-        if lease.get("spec", {}).get("holderIdentity"):
+        if (lease.get("spec", {}).get("holderIdentity") or "").partition(":")[0] not in ("", own):
             raise LifeboatError("It still holds the lease restore-controller.")
 
-    if names:
-        fix = "If its log shows no restore, delete that Lease."
-        retry(idle, timeout=run.timeout, what="the operator to end its pass", fix=fix, pause=0.3)
+    fix = "If its log shows no restore, delete that Lease."
+    retry(idle, timeout=run.timeout, what="the operator to end its pass", fix=fix, pause=0.3)
 
 
 def _fail(run: Run, name: str, problem: str, since: float) -> LifeboatError:

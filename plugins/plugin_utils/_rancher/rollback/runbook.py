@@ -11,11 +11,11 @@ from ....module_utils._types import Json
 from ..._codes import is_accepted
 from ..._kube.resources import DEPLOYMENTS
 from ..._output.text import some
-from .. import backups
+from .. import backups, storage
 from ..archive.reader import Archive
 from ..crds import migration
 from ..run import Operation, Run, Runbook, Step
-from . import planning, pruning, restores
+from . import keys, planning, pruning, restores
 from .helm import Helm
 from .server import Server
 
@@ -54,23 +54,37 @@ def _is_restored(operation: Operation) -> bool:
 
 def _quiet(run: Run, operation: Operation) -> Json:
     if not _is_restored(operation):
+        keys.put_back(run.api)
         _archive(run, operation)
         others = [name for name in restores.unfinished(run.api) if name != _own_name(operation)]
         if unplanned := sorted(set(others) - set(operation.plan["ends"])):
             message = f"The Restore {unplanned[0]} was made since the plan, and would run before or after ours."
             raise LifeboatError(message, f"Run `kubectl delete restore {unplanned[0]}`, or let it finish.", "locked")
-        restores.end(run, others)
+        restores.end(run, others, own=_own_name(operation))
     return {}
 
 
+def _earlier_safety(run: Run, operation: Operation) -> Json | None:
+    """It holds for as long as Rancher has stayed stopped. What a restore has left half done is not worth saving."""
+    deployment = _server(run, operation).deployment()
+    if deployment and not deployment["spec"]["replicas"]:
+        for walk in filter(None, (operation, run.unfinished)):
+            if "stop" in walk.results and (report := walk.results.get("safety", {}).get("report")):
+                return dict(report)
+    return None
+
+
 def _safety(run: Run, operation: Operation) -> Json:
-    if not operation.plan["in_place"]:
+    if not operation.plan["in_place"] or _is_restored(operation):
         return {}
-    # What a superseded walk has left is not worth going back to. Its own safety backup is.
-    if run.unfinished and (earlier := run.unfinished.results.get("safety", {}).get("report")):
+    if earlier := _earlier_safety(run, operation):
         return {"report": earlier}
+    number = operation.results.get("safety", {}).get("taken", 0) + 1
+    # It holds the keys of the other backups, so it is never less protected than the one that is restored.
+    run.options = {**run.options, "backup_encryption_secret": operation.plan["backup"]["encryption_secret"]}
     try:
-        return {"report": {"safety_backup": backups.take(run, f"{_own_name(operation)}-safety", safety=True)}}
+        taken = backups.take(run, f"{_own_name(operation)}-{number}-safety", safety=True)
+        return {"taken": number, "report": {"safety_backup": taken}}
     except LifeboatError as error:
         if not is_accepted("safety_snapshot_failed", "", run.options["accept"]):
             fix = f"{error.fix} Or accept safety_snapshot_failed, and go on with no way back."
@@ -112,7 +126,11 @@ def _restore(run: Run, operation: Operation) -> Json:
         spec["storageLocation"] = {"s3": backup["location"]}
     if backup["encryption_secret"]:
         spec["encryptionConfigSecretName"] = backup["encryption_secret"]
-    restores.carry_out(run, _own_name(operation), spec)
+    keys.keep(run.api, keys.needed(run.api, [backup["location"], storage.location(run)]))
+    try:
+        restores.carry_out(run, _own_name(operation), spec)
+    finally:
+        (keys.put_back if restores.unfinished(run.api) else keys.release)(run.api)
     return {"report": {"backup": {name: backup[name] for name in ("filename", "reference", "sha256")}}}
 
 
@@ -143,7 +161,11 @@ def _helm(run: Run, operation: Operation) -> Json:
     elif plan["helm"]["revision"]:
         helm.roll_back(plan["helm"]["revision"])
     # A Deployment that was already at zero, as a failed restore leaves it, says nothing about the right count.
-    return {"replicas": operation.results.get("stop", {}).get("replicas") or helm.replicas() or 1}
+    return {
+        "replicas": operation.results.get("stop", {}).get("replicas")
+        or (helm.deployment() or {"spec": {}})["spec"].get("replicas")
+        or 1
+    }
 
 
 def _start(run: Run, operation: Operation) -> Json:
@@ -167,7 +189,7 @@ RUNBOOK = Runbook(
     describe=planning.describe,
     steps=[
         Step("quiet", "Step 1, end other restores", _quiet, repeats=True),
-        Step("safety", "Step 2, take a safety backup", _safety),
+        Step("safety", "Step 2, take a safety backup", _safety, repeats=True),
         Step("stop", "Step 3, stop Rancher", _stop, repeats=True),
         Step("migrate", "Step 4, migrate the CRDs", _migrate, repeats=True),
         Step("restore", "Step 5, restore", _restore),

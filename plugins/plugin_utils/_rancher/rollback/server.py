@@ -7,7 +7,7 @@ from ....module_utils._host.waiting import retry
 from ....module_utils._types import Json
 from ..._kube.resources import DEPLOYMENTS, PODS, Resource
 from ..run import Run
-from .helm import bare
+from .helm import bare, deployment_name
 
 _SETTINGS = Resource("management.cattle.io", "v3", "settings")
 
@@ -15,8 +15,9 @@ _SETTINGS = Resource("management.cattle.io", "v3", "settings")
 class Server:
     def __init__(self, run: Run, namespace: str, release: str) -> None:
         self._run, self._namespace = run, namespace
-        self._path = DEPLOYMENTS.path(namespace, release)
-        self._advice = f"Look at `kubectl -n {namespace} describe deployment {release}`, and at its pods' logs."
+        name = deployment_name(release)
+        self._path = DEPLOYMENTS.path(namespace, name)
+        self._advice = f"Look at `kubectl -n {namespace} describe deployment {name}`, and at its pods' logs."
 
     def deployment(self) -> Json | None:
         return self._run.api.get(self._path)
