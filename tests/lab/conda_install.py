@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -22,3 +23,5 @@ if __name__ == "__main__":
         asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))
     except Exception as error:  # rattler's errors share no base class.
         sys.exit(f"{type(error).__name__}: {error}")
+    # rattler's threads can crash an interpreter that is shutting down.
+    os._exit(0)

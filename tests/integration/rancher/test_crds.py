@@ -350,7 +350,9 @@ def test_the_modules(case, cluster, tmp_path):
 
     given["backup_dir"] = damaged["backup_dir"] = case.folder
     member = archives.CRD.replace("machines.cluster.x-k8s.io", case.v1.name)
-    (tmp_path / "sound.tar.gz").write_bytes(archives.pack({**archives.complete(), member: case.older}))
+    # Without its own CRD, which another test installs in other versions.
+    others = {name: content for name, content in archives.complete().items() if name != archives.CRD}
+    (tmp_path / "sound.tar.gz").write_bytes(archives.pack({**others, member: case.older}))
     sound = {**damaged, "archive": tmp_path / "sound.tar.gz"}
     results = call(tmp_path, "crd_migrate", damaged, {**given, "accept_field_loss": False}, sound, given)
     outcomes = [(each["failed"], each["changed"]) for each in results]
