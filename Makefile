@@ -10,14 +10,14 @@ demo: .venv/demo.ready
 
 # The RKE2 and K3s scenarios mostly wait, so the other tests run beside them. kubeadm's need both cores.
 WAITING := k3s $(sort $(notdir $(wildcard molecule/rke2_*)))
-BUSY := $(filter-out $(WAITING),$(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))))
+BUSY := $(filter-out $(WAITING) rancher_rollback,$(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))))
 
 test: setup
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target quick molecule SCENARIOS="$(WAITING)" WORKERS=2
 	@$(MAKE) --no-print-directory molecule SCENARIOS="$(BUSY)"
 
 quick: setup
-	@$(MAKE) --no-print-directory lint && $(MAKE) --no-print-directory unit && $(MAKE) --no-print-directory integration
+	@$(MAKE) --no-print-directory --jobs=1 lint unit integration molecule SCENARIOS=rancher_rollback
 
 setup: .venv/test.ready
 

@@ -13,6 +13,7 @@ from tests.lab.nspawn import Lab
 _ROOT = Path(__file__).resolve().parents[2]
 # These need nothing of the lab, and leave a working cluster behind.
 _PORTABLE = ("rke2_empty_bucket", "rke2_deleted_server", "rke2_windows")
+_ON_LOOPBACK = ("rancher_rollback",)
 # In the lab too, this one reaches its hosts as it would the user's, so that that way stays tested.
 _AS_IF_OWN = "rke2_empty_bucket"
 
@@ -48,13 +49,14 @@ def main(names: list[str]) -> int:
     if inventory and (refusal := _refusal(names, inventory)):
         print(refusal)
         return 2
-    if os.geteuid() != 0 and not inventory:
+    needs_lab = not inventory and bool(set(names) - set(_ON_LOOPBACK))
+    if needs_lab and os.geteuid() != 0:
         print("Molecule is skipped: its lab needs root.")
         return 1 if os.environ.get("CI") else 0
     try:
         results = [_run(name, inventory) for name in names]
     finally:
-        if not inventory:
+        if needs_lab:
             Lab().down()
     for name, code, seconds in results:
         print(f"{name}: {'FAILED' if code else 'passed'} in {seconds:.0f} s")
