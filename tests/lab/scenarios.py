@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -38,7 +39,10 @@ def _run(name: str, inventory: str) -> tuple[str, int, float]:
     if name == _AS_IF_OWN or inventory:
         environment["LIFEBOAT_OWN_MACHINES"] = "yes"
     command = ["molecule", "test", "--scenario-name", name]
-    code = subprocess.run(command, cwd=_ROOT, env=environment, stdin=subprocess.DEVNULL, check=False).returncode
+    # With the state of an interrupted run, molecule would take the lab for created.
+    with tempfile.TemporaryDirectory() as state:
+        environment["MOLECULE_EPHEMERAL_DIRECTORY"] = state
+        code = subprocess.run(command, cwd=_ROOT, env=environment, stdin=subprocess.DEVNULL, check=False).returncode
     return name, code, time.monotonic() - started
 
 
