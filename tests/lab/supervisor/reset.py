@@ -47,6 +47,8 @@ def find_snapshot(node: Node) -> Path | None:
     """The remaining refusals. Returns the plain file to restore, if any."""
     settings = node.settings
     member.clear_tombstone(node)
+    # Upstream names the member first, so even a refused reset leaves a db/etcd behind.
+    member.name(node)
     if not (given := settings["cluster-reset-restore-path"]):
         if node.reset_flag.exists():
             raise Fatal(
