@@ -7,7 +7,7 @@ import json
 import ssl
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -69,6 +69,17 @@ class Api:
         answer = self.get(where, **query)
         types = {"apiVersion": answer["apiVersion"], "kind": answer["kind"].removesuffix("List")}
         return [{**types, **item} for item in answer["items"] or []]
+
+    def watch(self, where: str) -> Iterator[Json]:
+        """An event for each object that exists, then one for each change, until the server hangs up."""
+        connection = http.client.HTTPSConnection("127.0.0.1", self._port, context=self._context)
+        try:
+            connection.request("GET", f"{where}?watch=true")
+            yield from map(json.loads, connection.getresponse())
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise LabError(f"watching {where}: {error!r}") from error
+        finally:
+            connection.close()
 
     def create(self, body: Json) -> Json:
         return self.request("POST", self.path_of(body).rpartition("/")[0], body)

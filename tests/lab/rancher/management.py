@@ -8,7 +8,7 @@ import socket
 import ssl
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
@@ -34,17 +34,19 @@ class Management:
     """Entering starts the servers and waits until they work; leaving kills them. Logs are `root`/NAME.log.
 
     The constructor fetches the binaries, so `tools.require(Management, ...)` skips where there are none.
+    `also_serves` adds addresses to the API server's certificate, for a relay in front of it.
     """
 
     api: Api
 
-    def __init__(self, root: Path, controllers: bool = True) -> None:
+    def __init__(self, root: Path, controllers: bool = True, also_serves: Sequence[str] = ()) -> None:
         self.root = Path(root).resolve()
         self.controllers = controllers
         self.kubeconfig = self.root / "admin.conf"
         self.authority = Authority("kubernetes")
         self.helm_bin = helm_bin()
         self.url = ""
+        self._names = ["localhost", "127.0.0.1", *also_serves]
         self._etcd_url = ""
         self._etcd_bin = tools.etcd_bin("3.5")
         self._kubernetes_bin = tools.kubernetes_bin()
@@ -128,7 +130,7 @@ class Management:
         pki, port = self._pki, ports.reserve(self._stack)
         self.url = f"https://127.0.0.1:{port}"
         write(pki / "ca.crt", self.authority.own.cert)
-        serving = self.authority.issue("kube-apiserver", serves=["localhost", "127.0.0.1"], client=False)
+        serving = self.authority.issue("kube-apiserver", serves=self._names, client=False)
         serving.save(pki / "apiserver.crt", pki / "apiserver.key")
         service_account_signer().save(pki / "sa.pub", pki / "sa.key")
         admin = self.authority.issue("kubernetes-admin", group="system:masters")
