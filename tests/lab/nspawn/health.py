@@ -11,7 +11,7 @@ from typing import Any
 from tests.lab.commands import wait_for
 from tests.lab.errors import LabError
 from tests.lab.nspawn.site import Site
-from tests.lab.nspawn.topologies import Host, SupervisedTopology
+from tests.lab.nspawn.topologies import DockerTopology, Host, SupervisedTopology
 
 # A container can vanish between the two commands.
 _RUNNING = """set -eo pipefail
@@ -47,6 +47,10 @@ def wait_until_ready(site: Site, since: float, timeout: float = 300) -> None:
         wait(f"etcd on {host.name}", _etcd_is_healthy, host)
     for host in planes:
         wait(f"the API server on {host.name}", api_is_ready, host)
+    if isinstance(topology, DockerTopology):
+        # No controllers and no pods, so the kubelets' leases are all that there is.
+        wait("the leases", _leases_renew, planes[0], since, set())
+        return
     wait("the kubelets", _nodes_report, planes[0], since)
     wait("the leases", _leases_renew, planes[0], since, leaders)
     for host in () if supervised else topology.nodes:

@@ -18,17 +18,19 @@ from tests.lab.cache import cached, lab_dir, locked
 from tests.lab.commands import each, run
 from tests.lab.errors import LabError
 from tests.lab.files import TEMPLATES, write
-from tests.lab.nspawn import base, cgroups, disks, etcd_service, health, images, kubeadm, supervised
+from tests.lab.nspawn import base, cgroups, disks, docker_hosts, etcd_service, health, images, kubeadm, supervised
 from tests.lab.nspawn.machine import Machine
 from tests.lab.nspawn.site import Site
 from tests.lab.nspawn.topologies import (
     AGENT,
     CONTROL_PLANE,
+    DOCKER,
     ETCD,
     GATEWAY,
     SERVER,
     TOPOLOGIES,
     WORKER,
+    DockerTopology,
     SupervisedTopology,
 )
 
@@ -40,6 +42,8 @@ def _installers(site: Site) -> tuple[ModuleType, ...]:
 
     The last also has release_leaders(site).
     """
+    if isinstance(site.topology, DockerTopology):
+        return (docker_hosts,)
     return (supervised,) if isinstance(site.topology, SupervisedTopology) else (etcd_service, kubeadm)
 
 
@@ -77,6 +81,11 @@ class Lab:
     def addresses(self) -> dict[str, str]:
         """Each host's address, by name."""
         return {host.name: host.address for host in self._site.topology.hosts}
+
+    @property
+    def rke_files(self) -> Path:
+        """RKE1: a folder with cluster.yml, cluster.rkestate and the SSH key `id`, as of the new cluster."""
+        return docker_hosts.operator_files(self._site)
 
     def up(self, name: str) -> None:
         """Start a topology in place of any other. If it is up already, leave it as it is."""
@@ -191,7 +200,8 @@ class Lab:
         site.write_access()
         saved = cached(f"disks-{name}", _disks_recipe(site, record), self._install, keep_others=False)
         log.info("booting the %s cluster", name)
-        disks.copy(saved, site.disks)
+        copy = docker_hosts.copy_disks if isinstance(site.topology, DockerTopology) else disks.copy
+        copy(saved, site.disks)
         _cache_bytecode(site)
         booted = time.time()
         self._boot()
@@ -242,6 +252,9 @@ def _prepare(site: Site) -> _Record:
     log.info("preparing the root filesystem and the images")
     base.prepare_machine()
     root = base.root_filesystem()
+    if isinstance(site.topology, DockerTopology):
+        layers = [str(docker_hosts.layer()), str(root)]
+        return _Record(site.topology.name, plan, {DOCKER: layers}, str(docker_hosts.image_archives(root)))
     if isinstance(site.topology, SupervisedTopology):
         layers = [*supervised.layers(), str(root)]
         return _Record(site.topology.name, plan, {SERVER: layers, AGENT: layers}, str(images.archives(root)))
@@ -259,6 +272,8 @@ def _disks_recipe(site: Site, record: _Record) -> object:
     templates = sorted([*TEMPLATES.glob("*.*"), *TEMPLATES.glob("nspawn/*")])
     if isinstance(site.topology, SupervisedTopology):
         templates += sorted(TEMPLATES.glob("supervisor/*"))
+    if isinstance(site.topology, DockerTopology):
+        modules += sorted(docker_hosts.SOURCES.glob("*.py"))
     # An overlay's upper layer fits only the very lower layers that it was made on, not rebuilt ones.
     layers = {path: Path(path).stat().st_mtime_ns for paths in record.layers.values() for path in paths}
     sources = [path.read_text() for path in (*modules, *shared, *templates)]

@@ -14,7 +14,7 @@ from tests.lab.errors import LabError
 from tests.lab.files import render, write
 from tests.lab.nspawn import cgroups, disks
 from tests.lab.nspawn.site import Site
-from tests.lab.nspawn.topologies import Host
+from tests.lab.nspawn.topologies import DOCKER, Host
 
 
 class Machine:
@@ -43,7 +43,8 @@ class Machine:
             f"--machine={host.name}",
             f"--network-namespace-path={site.network.namespace(host)}",
             *(f"--bind={source}:{point}" for point, source in disks.volumes(site, host).items()),
-            *([f"--bind-ro={images}:/opt/images"] if host.is_node else []),
+            *([f"--bind-ro={images}:/opt/images"] if host.is_node or host.role == DOCKER else []),
+            *([f"--bind={site.shared}:/mnt/nfs"] if host.role == DOCKER else []),
         ]
         script = render(
             "nspawn/boot.sh",

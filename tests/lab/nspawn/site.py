@@ -40,6 +40,11 @@ class Site:
         return self.disks / "credentials"
 
     @property
+    def shared(self) -> Path:
+        """What Docker hosts have at /mnt/nfs."""
+        return self.disks / "nfs"
+
+    @property
     def sockets(self) -> Path:
         """ssh's shared connections. The state folder's path may be too long for a socket."""
         return Path("/run", self.name)

@@ -13,6 +13,7 @@ WORKER = "workers"
 ETCD = "etcd"  # As a service of its own. Without such hosts, kubeadm stacks etcd on the control planes.
 SERVER = "servers"
 AGENT = "agents"
+DOCKER = "nodes"
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,32 @@ class SupervisedTopology(Topology):
         return [host for host in servers if isinstance(host, SupervisedHost) and switch not in host.switches]
 
 
+@dataclass(frozen=True)
+class DockerHost(Host):
+    mounts: tuple[str, ...] = ("/var/lib/docker",)  # Docker's overlays cannot lie on the root's.
+    rke_roles: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DockerTopology(Topology):
+    """RKE1. All hosts share a folder, as if over NFS."""
+
+    @property
+    def nodes(self) -> list[Host]:
+        return list(self.hosts)
+
+    @property
+    def members(self) -> list[Host]:
+        return self._with_rke_role("etcd")
+
+    @property
+    def planes(self) -> list[Host]:
+        return self._with_rke_role("controlplane")
+
+    def _with_rke_role(self, role: str) -> list[Host]:
+        return [host for host in self.hosts if isinstance(host, DockerHost) and role in host.rke_roles]
+
+
 _ETCD_ONLY = ("disable-apiserver", "disable-controller-manager", "disable-scheduler", "secrets-encryption")
 
 
@@ -133,6 +160,15 @@ TOPOLOGIES = {
             ),
             product="k3s",
             data_dir="/var/lib/rancher/k3s",
+        ),
+        DockerTopology(
+            "rke1",
+            (
+                DockerHost("r1", 71, DOCKER, rke_roles=("etcd", "controlplane", "worker")),
+                DockerHost("r2", 72, DOCKER, rke_roles=("etcd", "worker")),
+                DockerHost("r3", 73, DOCKER, rke_roles=("worker",)),
+            ),
+            ansible_user="ansible",
         ),
     )
 }
