@@ -9,7 +9,7 @@ demo: .venv/demo.ready
 	@$(BIN)/python -m tests.lab.demo
 
 # The RKE2 and K3s scenarios mostly wait, so the other tests run beside them. kubeadm's need both cores.
-WAITING := k3s $(sort $(notdir $(wildcard molecule/rke2_*)))
+WAITING := diagnose k3s rancher_cluster $(sort $(notdir $(wildcard molecule/rke2_*)))
 BUSY := $(filter-out $(WAITING) rancher_rollback,$(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))))
 
 test: setup

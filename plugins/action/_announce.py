@@ -28,5 +28,7 @@ class ActionModule(LifeboatAction):
             "walkers": [*plan["servers"], *filter(None, [source])],
             "steps": [step["name"] for step in plan["steps"]],
             "windows": decision.get("windows", []),
+            "removed": [name for name, part in plan.get("parts", {}).items() if part["role"] == "removed"],
+            "delegates_save": bool(decision["delegated_save"]),
             "savers": list(decision["saves"]),
         }

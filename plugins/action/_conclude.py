@@ -1,4 +1,4 @@
-"""Private: shows how the run ended, and writes its report."""
+"""Private: shows how the run ended, and writes its report. If logs may explain that, it first asks for them."""
 
 from __future__ import annotations
 
@@ -10,9 +10,18 @@ from ..module_utils._host import files
 from ..module_utils._types import Json
 from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
+from ..plugin_utils._codes import blockers, settle
+from ..plugin_utils._diagnosis import attachment, text
 from ..plugin_utils._output import report as reports
 from ..plugin_utils._output.publication import publish
 from ..plugin_utils._output.summary import summary
+
+
+def _decision_to_diagnose(request: Json) -> Json:
+    """Only a wrong variable stops it."""
+    findings = settle(request["findings"], [])
+    outcome = "blocked" if blockers(findings) else "diagnosed"
+    return {"outcome": outcome, "findings": findings, "plan": None, "apply": False, "loss": None, "clusters": []}
 
 
 class ActionModule(LifeboatAction):
@@ -21,9 +30,32 @@ class ActionModule(LifeboatAction):
     def perform(self, arguments: Json) -> Json:
         request = arguments["request"]
         board = Board(request["run"])
-        decision = board.get("decision")
+        decision = _decision_to_diagnose(request) if request["runbook"] == "diagnose" else board.get("decision")
         verdict = arguments["verdict"] if arguments["verdict"].get("run") == request["run"] else None
         report = reports.build(request, decision, board.steps(), verdict, time.time())
+        if not attachment.is_wanted(report):
+            words, published = summary(request, decision, report), publish(request, report)
+        elif arguments.get("gathered"):
+            words, published = self._with_diagnosis(request, decision, report)
+        else:
+            return self._ask_for_logs(report)
         files.remove(board.folder)
-        Display().display(summary(request, decision, report))
-        return publish(request, report)
+        Display().display(words)
+        return published
+
+    def _ask_for_logs(self, report: Json) -> Json:
+        found = blockers(report["findings"])
+        if codes := ", ".join(dict.fromkeys(finding["code"] for finding in found)):
+            Display().display(f"  {report['runbook']} {report['outcome']} ({codes}). Reading the logs for a cause.")
+        return {"changed": False, "needs_logs": True, "named": [each["host"].lower() for each in found if each["host"]]}
+
+    def _with_diagnosis(self, request: Json, decision: Json, report: Json) -> tuple[str, Json]:
+        # Imported here, as a run that succeeds would pay for it too.
+        from ..plugin_utils._diagnosis.dossier import Dossier
+
+        def last_words(final: Json) -> str:
+            return text.summary(final) if final["outcome"] == "diagnosed" else summary(request, decision, final)
+
+        dossier = Dossier(request)
+        redactor = dossier.redactor()
+        return attachment.conclude(request, report, lambda: dossier.close(report, redactor), redactor, last_words)

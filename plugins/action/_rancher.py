@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import time
 
+from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
+from ..module_utils._errors import LifeboatError
 from ..module_utils._types import Json
 from ..plugin_utils._action import LifeboatAction
-from ..plugin_utils._kube.api import Api
+from ..plugin_utils._diagnosis import attachment, operator_log
+from ..plugin_utils._diagnosis.redaction import Redactor, known_values
 from ..plugin_utils._output.publication import publish
 from ..plugin_utils._output.text import printable
 from ..plugin_utils._rancher import conclusion, engine
 from ..plugin_utils._rancher.run import Run
 from ..plugin_utils._secrets import read_s3
+
+_LOG_RETRIES, _LOG_DEADLINE = 2, 20
 
 
 class ActionModule(LifeboatAction):
@@ -26,16 +32,28 @@ class ActionModule(LifeboatAction):
         runbook = importlib.import_module(f"{package}.runbook").RUNBOOK
         outcome = engine.Engine(runbook, request, Display().display).go(lambda: self._connect(request))
         report = conclusion.build(request, runbook, outcome, time.time())
-        Display().display(conclusion.summary(request, runbook, outcome, report))
-        return {**publish(request, report), "changed": bool(outcome.steps)}
+        summary = functools.partial(conclusion.summary, request, runbook, outcome)
+        if attachment.is_wanted(report):
+            redactor = Redactor(known_values([{"s3": read_s3(self.variable("lifeboat_s3"))}]))
+            inquiry = functools.partial(self._diagnose, request, report, redactor)
+            words, published = attachment.conclude(request, report, inquiry, redactor, summary)
+        else:
+            words, published = summary(report), publish(request, report)
+        Display().display(words)
+        return {**published, "changed": bool(outcome.steps)}
+
+    def _diagnose(self, request: Json, report: Json, redactor: Redactor) -> attachment.Result:
+        try:
+            with self.deadline(_LOG_DEADLINE):
+                logs = operator_log.read(self.management_api({**request["options"], "timeout": _LOG_RETRIES}), request)
+        except (LifeboatError, AnsibleConnectionFailure) as error:
+            logs = [{"source": operator_log.SOURCE, "problem": str(error)}]
+        return operator_log.diagnose(request, report, logs, redactor)
 
     def _connect(self, request: Json) -> Run:
         options = request["options"]
-        api = Api(
-            {"kubeconfig": self.variable("lifeboat_kubeconfig"), "context": options["context"]}, options["timeout"]
-        )
         return Run(
-            api=api,
+            api=self.management_api(options),
             options=options,
             s3=read_s3(self.variable("lifeboat_s3")),
             working_dir=request["working_dir"],

@@ -17,11 +17,16 @@ from ..module_utils._host import files
 from ..module_utils._types import Json
 from ..plugin_utils import _options
 from ..plugin_utils._action import LifeboatAction
+from ..plugin_utils._board import Board
+from ..plugin_utils._codes import blockers
 from ..plugin_utils._evidence.selection import name_on_hosts
 from ..plugin_utils._output import command
 from ..plugin_utils._plain import plain
+from ..plugin_utils._provisioning import evidence as rancher
+from ..plugin_utils._rke import evidence as rke
 from ..plugin_utils._secrets import READERS
 
+_RUN_RKE = ("preflight", "snapshot", "restore")
 _DEFAULTS = {
     "inventory": "DEFAULT_HOST_LIST",
     "remote_user": "DEFAULT_REMOTE_USER",
@@ -52,7 +57,26 @@ class ActionModule(LifeboatAction):
             "working_dir": os.getcwd(),
             "controller_disk": files.disk(constants.DEFAULT_LOCAL_TMP),
         }
-        return {"changed": False, "request": request}
+        return {"changed": False, "request": self._with_provider(request)}
+
+    def _with_provider(self, request: Json) -> Json:
+        """Add what Rancher or cluster.yml says. It decides what is looked for on the hosts."""
+        runbook, options = request["runbook"], request["options"]
+        request, kept = {**request, "rancher": None, "rke": None}, None
+        try:
+            if blockers(request["findings"]):
+                return request
+            if runbook.startswith("rancher_cluster_"):
+                api = self.management_api(options)
+                request["rancher"], kept = rancher.gather(api, options, restores=runbook.endswith("restore"))
+                request["snapshot_on_hosts"] = name_on_hosts(request["rancher"]["source"])
+            elif options["rke_config"] and not runbook.startswith("rancher_server_"):
+                request["rke"], kept = rke.gather(options, request["working_dir"], runs_rke=runbook in _RUN_RKE)
+        except LifeboatError as error:
+            request["findings"].append(blocker(error.code, error.message, error.fix))
+        if kept:
+            Board(request["run"]).put("provider", {**kept, "rke": request["rke"]})
+        return request
 
     def _values(self, hosts: Json, own: Json) -> dict[str, list[Any]]:
         """own holds this host's values, play variables included. An inventory may set them for other hosts alone."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 
 from ..module_utils._errors import LifeboatError, failure
+from ..module_utils._findings import blocker
+from ..module_utils._snapshot.bootstrap import token_fits
 from ..module_utils._types import Json
 from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
@@ -23,4 +25,8 @@ class ActionModule(LifeboatAction):
             saved = self.follow_job("_save", {**order, "timeout": timeout}, timeout + 120)
         except LifeboatError as error:
             return self.record_step(board, "save", started, None, failure(error))
+        if (token := board.get("provider").get("token")) and not token_fits(token, saved["token_hashes"]):
+            fix = "Put the cluster's server token into Rancher's Secret CLUSTER-rke-state."
+            finding = blocker("token_mismatch", "Rancher's token does not open it, so Rancher cannot restore it.", fix)
+            saved["findings"].append(finding)
         return self.record_step(board, "save", started, saved, None)

@@ -11,11 +11,13 @@ from ..module_utils._distributions.rke2_k3s import tokens
 from ..module_utils._errors import LifeboatError, failure
 from ..module_utils._types import Json
 from ..module_utils._units import size_text
+from ..module_utils._walk import jobs
 from ..plugin_utils._action import HostGoneError, LifeboatAction
 from ..plugin_utils._board import Board
 from ..plugin_utils._checks.hosts import last_line
 from ..plugin_utils._codes import is_accepted
 from ..plugin_utils._evidence import election
+from ..plugin_utils._rke.process import workspace_of
 from ..plugin_utils._secrets import Secrets
 
 # The slowest disk or link that is waited for, in bytes a second.
@@ -77,7 +79,12 @@ class ActionModule(LifeboatAction):
         if step == "stage" and self.host in self._receivers():
             self._receive()
         if step == "safety":
+            inputs["again"] = self.decision["is_proved_again"]
             inputs["optional"] = is_accepted("safety_snapshot_failed", self.host, self.request["options"]["accept"])
+        if step == "place" and self.request["rke"]:
+            inputs["is_under_way"] = jobs.is_alive_or_succeeded(
+                workspace_of(self.request["rke"]["config"]), self.plan["id"]
+            )
         inputs.update(self._secret_inputs(step), settled=self.settled)
         if self.on_windows:
             return self._restart_windows(inputs)
@@ -103,6 +110,8 @@ class ActionModule(LifeboatAction):
 
     def _secret_inputs(self, step: str) -> Json:
         secrets = Secrets(self.board)
+        if self.plan.get("delegate") == "rke" and step in ("stage", "keep"):
+            return {"rke_state": self.board.get("provider")["rke_state"]}
         if step in ("stage", "equip") and self.plan.get("token_hashes"):
             return {"token": secrets.token_for(self.plan["token_hashes"], list(self.request["hosts"]))}
         if step not in ("rejoin", "attach", "join", "agents") or not self.layout["supervisor"]:
@@ -113,7 +122,10 @@ class ActionModule(LifeboatAction):
         return {"own_token": secrets.of(self.host).get("token"), "cluster": cluster}
 
     def _restart_windows(self, inputs: Json) -> Json:
-        token = tokens.replacement(inputs["own_token"], inputs["cluster"], "agent")
+        # Rancher keeps its machines' tokens right by itself.
+        token = (
+            None if self.plan.get("delegate") else tokens.replacement(inputs["own_token"], inputs["cluster"], "agent")
+        )
         path, timeout = self.layout["supervisor"]["config_path"], self.request["options"]["timeout"]
         files = tokens.override_files(path, token, "\\" if "\\" in path else "/")
         order = {

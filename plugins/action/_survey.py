@@ -13,6 +13,7 @@ from ..module_utils._types import Json
 from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
 from ..plugin_utils._evidence import bootstrap, encryption, loss
+from ..plugin_utils._rke import state_file
 from ..plugin_utils._secrets import Secrets
 
 # The host gives up by itself once a download stalls.
@@ -38,6 +39,12 @@ def _try_tokens(secrets: Secrets, hosts: list[Json], hashes: list[str], snapshot
         return {**result, **bootstrap.examine(token, hashes, records, samples, hosts)}
     except LifeboatError as error:
         return {**result, "error": failure(error)}
+
+
+def _try_states(archive: Json, kept: Json, samples: encryption.Samples) -> Json:
+    texts = {"snapshot": archive["state"], "local": kept["rke_state"]}
+    states = {source: state_file.examine(text, samples, kept["custom_keys"]) for source, text in texts.items()}
+    return {"name": archive["name"], "states": states}
 
 
 def _read_on_controller(order: Json) -> Json:
@@ -71,6 +78,8 @@ class ActionModule(LifeboatAction):
         if snapshot := survey.get("snapshot"):
             known = {name: snapshot.pop(name, []) for name in ("index", "samples", "records")} | snapshot["info"]
             board.put("snapshot", known)
+            if archive := snapshot.pop("rke_archive", None):
+                survey["rke"] = _try_states(archive, board.get("provider"), _pairs(known["samples"]))
         present = survey.get("present", {}).pop("index", None)
         if present and known.get("valid"):
             survey["loss"] = loss.compare(

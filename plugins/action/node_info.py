@@ -14,12 +14,20 @@ from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
 from ..plugin_utils._checks import supervisors
 from ..plugin_utils._checks.hosts import on_host
-from ..plugin_utils._evidence import certificates, s3
+from ..plugin_utils._evidence import certificates, rke1_layout, s3
 from ..plugin_utils._evidence import layout as layouts
 from ..plugin_utils._evidence.supervisor_layout import SupervisorHost
 from ..plugin_utils._secrets import READERS, Secrets
 
-_FACTS = ("hostname", "boot_id", "addresses", "rancher_agent", "rancher_agent_can_run", "can_control")
+_FACTS = (
+    "hostname",
+    "boot_id",
+    "addresses",
+    "rancher_agent",
+    "rancher_agent_can_run",
+    "rancher_agent_state",
+    "can_control",
+)
 
 
 def _public(evidence: Json, options: Json) -> Json:
@@ -74,7 +82,11 @@ class ActionModule(LifeboatAction):
             answer = self._read(arguments, options, missed)
         seen_at, raw, options = time.time(), answer["raw"], answer["options"]
         layouts.require_absolute(options)
-        if raw["supervisor"]:
+        self.run_id = self.variable("_lifeboat_run")
+        self.provider = Board(self.run_id).get("provider") if self.run_id else {}
+        if rke1 := self._rke1(raw, options):
+            layout, secrets = rke1, {"s3": self.provider.get("s3") if rke1["rke1"]["node"] else None, "proxies": None}
+        elif raw["supervisor"]:
             host = SupervisorHost(raw)
             layout, secrets = host.layout(options), host.secrets()
         else:
@@ -90,6 +102,17 @@ class ActionModule(LifeboatAction):
             "facts": {**{name: raw[name] for name in _FACTS if name in raw}, "seen_at": seen_at},
         }
 
+    def _rke1(self, raw: Json, options: Json) -> Json | None:
+        if not (found := raw.get("rke1")):
+            return None
+        cluster = self.provider.get("rke") or {"nodes": []}
+        names = [self.host, str(self.variable("ansible_host")), raw["hostname"]]
+        node = rke1_layout.node_of(cluster["nodes"], raw["addresses"], names)
+        if not node and found["cas"] and not found["docker_runs"]:
+            message = "It has RKE1's certificates, but Docker does not run, so its part is not known."
+            raise LifeboatError(message, "Start Docker, or take the host out of the play.", "host_unreadable")
+        return rke1_layout.describe(raw, options, cluster, node) if node or found["containers"] else None
+
     def _state(self, layout: Json, options: Json) -> Json:
         state = self.order("_node_state", {"layout": layout, "snapshot": options["snapshot"]})
         pems = state["pki"]["certificates"]
@@ -98,23 +121,30 @@ class ActionModule(LifeboatAction):
 
     def _hand_to_runbook(self, layout: Json, secrets: Json) -> None:
         """Within a runbook, the overrides apply and the secrets are kept for its steps."""
-        own = secrets["s3"] and s3.as_the_service_connects(secrets["s3"], secrets["proxies"])
+        # Rancher restores from S3 with its record's settings, whatever the host or lifeboat_s3 says.
+        recorded = self.provider.get("s3") if layout["supervisor"] else None
+        own = recorded or secrets["s3"]
+        own = own and s3.as_the_service_connects(own, secrets["proxies"] or s3.proxy_variables({}))
         given: Json = dict.fromkeys(READERS)
-        run = self.variable("_lifeboat_run")
+        run = self.run_id
         for name, read in READERS.items() if run else ():
             # The request has reported what is wrong with it.
             with contextlib.suppress(LifeboatError):
                 given[name] = read(self.variable(name))
-        settings = s3.overridden(own, given["lifeboat_s3"])
+        settings = own if recorded else s3.overridden(own, given["lifeboat_s3"])
+        layout["s3_is_given"] = isinstance(given["lifeboat_s3"], dict)
         layout["s3"] = s3.public(settings)
         if layout["supervisor"] and given["lifeboat_s3"] is not None and not own:
             layout["supervisor"]["s3_secret"] = None
         if run:
-            Secrets(Board(run)).keep(self.host, {**secrets, "s3": settings, "given_token": given["lifeboat_token"]})
+            token = self.provider.get("token") or given["lifeboat_token"]
+            Secrets(Board(run)).keep(self.host, {**secrets, "s3": settings, "given_token": token})
 
 
 def _from_windows(found: Json) -> Json:
-    is_managed = any(service["name"] == "rancher-wins" for service in found["services"])
+    agent = next((service for service in found["services"] if service["name"] == "rancher-wins"), None)
+    state = "absent" if not agent else "connected" if agent["status"] == "Running" else "stopped"
     is_agent = found["unit"] or found["texts"]
     supervisor = {**found, "product": "rke2", "windows": True, "servers": {}} if is_agent else None
-    return {**found, "supervisor": supervisor, "rancher_agent": is_managed, "rancher_agent_can_run": False}
+    rancher = {"rancher_agent": bool(agent), "rancher_agent_can_run": False, "rancher_agent_state": state}
+    return {**found, **rancher, "supervisor": supervisor}

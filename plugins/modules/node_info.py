@@ -10,6 +10,7 @@ description:
   - Reads the configuration that the host's services really use, and asks the local etcd member how it is.
   - For kubeadm and plain etcd that is static pod manifests, systemd units, environment files and etcd's YAML file.
   - For RKE2 and K3s it is the configuration file, its drop-ins, the unit's environment files and its command line.
+  - For RKE1 it is the containers that C(rke) has made.
   - Works on an RKE2 agent under Windows too, with no Python there.
   - Returns no secret. It fails only when misused; a host that cannot be read gives a finding.
 author: The lifeboat.kube maintainers
@@ -19,7 +20,7 @@ options:
   distribution:
     description: What to expect. It decides only where a host has several, or where nothing is installed.
     type: str
-    choices: [auto, rke2, k3s, kubeadm, etcd]
+    choices: [auto, rke2, k3s, rke1, kubeadm, etcd]
     default: auto
   config_file:
     description:
@@ -47,7 +48,7 @@ options:
     description: The path of the key of O(etcd_client_cert).
     type: path
   snapshot_dir:
-    description: The folder of this host's snapshots. By default RKE2's or K3s's own, else C(/var/backups/lifeboat).
+    description: The folder of this host's snapshots. By default the distribution's own, else C(/var/backups/lifeboat).
     type: path
   snapshot:
     description: A file name in O(snapshot_dir), or an absolute path, to list even if it is not named like a snapshot.
@@ -71,7 +72,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 distribution:
-  description: V(rke2), V(k3s), V(kubeadm), V(etcd), or null if the host is in no cluster or cannot be read.
+  description: V(rke2), V(k3s), V(rke1), V(kubeadm), V(etcd), or null if the host is in no cluster or cannot be read.
   returned: always
   type: str
 roles:
@@ -130,7 +131,7 @@ from ..module_utils._types import Json
 from ..module_utils._walk.workspace import DEFAULT_STATE_DIR
 
 ARGUMENT_SPEC = {
-    "distribution": {"type": "str", "choices": ["auto", "rke2", "k3s", "kubeadm", "etcd"], "default": "auto"},
+    "distribution": {"type": "str", "choices": ["auto", "rke2", "k3s", "rke1", "kubeadm", "etcd"], "default": "auto"},
     "config_file": {"type": "path"},
     "kubernetes_dir": {"type": "path", "default": "/etc/kubernetes"},
     "admin_kubeconfig": {"type": "path"},

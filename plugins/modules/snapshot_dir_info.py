@@ -21,8 +21,10 @@ options:
     description:
       - Who else uses the folder. To Lifeboat itself a sound link is harmless.
       - RKE2 and K3s do not list or prune through a link with no trailing slash, and create only their default folder.
+      - RKE1's restore container sees only the folder's parent, which is C(/opt/rke). With V(rke1), every link is
+        followed as that container would, and there is a blocker exactly when it could not read the folder.
     type: str
-    choices: [auto, rke2, k3s, kubeadm, etcd]
+    choices: [auto, rke2, k3s, rke1, kubeadm, etcd]
     default: auto
 """
 
@@ -52,7 +54,7 @@ free:
   returned: always
   type: int
 findings:
-  description: V(snapshot_dir_symlink) and V(snapshot_dir_missing).
+  description: V(snapshot_dir_symlink), V(snapshot_dir_missing) and V(rke_folder_wiped).
   returned: always
   type: list
   elements: dict
@@ -64,13 +66,13 @@ from ..module_utils._node import snapshot_folder
 
 ARGUMENT_SPEC = {
     "path": {"type": "path", "required": True},
-    "distribution": {"type": "str", "choices": ["auto", "rke2", "k3s", "kubeadm", "etcd"], "default": "auto"},
+    "distribution": {"type": "str", "choices": ["auto", "rke2", "k3s", "rke1", "kubeadm", "etcd"], "default": "auto"},
 }
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    folder = snapshot_folder.inspect(module.params["path"], native=module.params["distribution"] in ("rke2", "k3s"))
+    folder = snapshot_folder.inspect(module.params["path"], used_by=module.params["distribution"])
     disk = folder.pop("disk")
     module.exit_json(changed=False, free=disk["free"] if disk else None, **folder)
 

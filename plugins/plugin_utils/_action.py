@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
@@ -16,6 +16,7 @@ from ..module_utils._errors import LifeboatError
 from ..module_utils._types import Json
 from ._board import Board
 from ._checks.hosts import last_line
+from ._kube.api import Api
 from ._output.text import printable
 from ._plain import plain
 from ._windows import drop_become, is_windows
@@ -56,6 +57,12 @@ class LifeboatAction(ActionBase):
     def variable(self, name: str) -> Any:
         """Read here, a secret is in no task's arguments."""
         return plain(self._templar.template(self.variables.get(name)))
+
+    def management_api(self, options: Json) -> Api:
+        """Rancher's own cluster."""
+        return Api(
+            {"kubeconfig": self.variable("lifeboat_kubeconfig"), "context": options["context"]}, options["timeout"]
+        )
 
     def say(self, text: str) -> None:
         Display().display(printable(f"  {self.host}: {text}"))
@@ -117,10 +124,13 @@ class LifeboatAction(ActionBase):
             raise HostGoneError(f"The host cannot be reached: {last_line(error)}", "Bring it back.") from None
 
     def follow_job(self, module: str, order: Json, stall: float) -> Json:
-        """Call until a detached job has a result. It may take as long as it likes, provided that it gets on."""
+        return self.follow(lambda: self.order(module, {**order, "patience": PATIENCE}), stall)
+
+    def follow(self, ask: Callable[[], Json], stall: float) -> Json:
+        """Ask until a detached job has a result. It may take as long as it likes, provided that it gets on."""
         last, moved = None, time.monotonic()
         started = said = moved
-        while "result" not in (answer := self.order(module, {**order, "patience": PATIENCE})):
+        while "result" not in (answer := ask()):
             if answer["progress"] != last or time.monotonic() - said >= _REPEAT_AFTER:
                 said = time.monotonic()
                 self.say(f"{answer['progress']} ({said - started:.0f} s)")

@@ -16,9 +16,12 @@ NEVER_ACCEPTED = frozenset({
     "data_dir_unusable", "datastore_not_etcd", "distribution_unsupported", "encryption_key_missing",
     "etcd_tool_missing", "fence_impossible", "force_new_cluster", "helm_unusable", "journal_unreadable", "locked",
     "manifest_duplicate", "member_duplicate", "member_running", "member_unaccounted", "member_unexpected",
-    "multiple_clusters", "no_cluster", "operation_open", "operator_missing", "rancher_managed", "rancher_version",
-    "reset_failed", "reset_unavailable", "restore_failed", "snapshot_corrupt", "snapshot_missing", "snapshot_too_large",
-    "snapshot_unreadable", "step_failed", "token_mismatch", "undo_no_quorum", "undo_unavailable", "variable_invalid",
+    "multiple_clusters", "no_cluster", "operation_open", "operator_missing", "rancher_cluster_unknown",
+    "rancher_managed", "rancher_plan_failed", "rancher_request_changed", "rancher_role_missing",
+    "rancher_snapshot_metadata", "rancher_stalled", "rancher_version", "reset_failed", "reset_unavailable",
+    "restore_failed", "rke_config_missing", "rke_failed", "rke_folder_wiped", "rke_state_unusable", "rke_unusable",
+    "snapshot_corrupt", "snapshot_missing", "snapshot_too_large", "snapshot_unreadable", "step_failed",
+    "token_mismatch", "undo_no_quorum", "undo_unavailable", "variable_invalid",
 })  # fmt: skip
 ACCEPTABLE = frozenset({
     "agent_not_restarted", "agent_silent", "agent_unreachable", "archive_crd_invalid", "archive_encrypted",
@@ -29,13 +32,15 @@ ACCEPTABLE = frozenset({
     "etcd_unreadable", "host_ignored", "host_unreachable", "host_unreadable", "kubectl_missing", "loss_unknown",
     "member_down", "member_former", "member_left_out", "member_unfenced", "node_gone", "node_new",
     "node_password_stale", "node_replaced", "not_privileged", "operator_not_running", "peer_url_invalid", "pki_expired",
-    "pki_mismatch", "pki_missing", "quorum_intact", "quorum_lost", "quota_exceeded", "quota_near",
-    "rancher_clusters_pruned", "revision_not_bumped", "s3_bucket_empty", "s3_bucket_missing", "s3_clock_skew",
-    "s3_corrupt", "s3_denied", "s3_region", "s3_secret_only", "s3_settings_invalid", "s3_tls", "s3_unreachable",
-    "safety_snapshot_failed", "server_url_stale", "snapshot_alarm", "snapshot_ambiguous", "snapshot_dir_missing",
-    "snapshot_dir_symlink", "snapshot_foreign", "snapshot_manifest", "snapshot_no_checksum", "token_overridden",
-    "variable_unknown", "verify_cache", "verify_canary", "verify_content", "verify_hash", "verify_members",
-    "verify_service", "version_skew",
+    "pki_mismatch", "pki_missing", "quorum_intact", "quorum_lost", "quota_exceeded", "quota_near", "rancher_agent_down",
+    "rancher_busy", "rancher_clusters_pruned", "rancher_paused", "rancher_windows_restarted", "revision_not_bumped",
+    "rke_checksum_container", "rke_file_wiped", "rke_host_dropped", "rke_name_suffix", "rke_s3_deletion",
+    "rke_shared_folder", "rke_zip_renamed", "s3_bucket_empty", "s3_bucket_missing", "s3_clock_skew", "s3_corrupt",
+    "s3_denied", "s3_region", "s3_secret_only", "s3_settings_invalid", "s3_tls", "s3_unreachable",
+    "safety_snapshot_failed", "server_url_stale", "snapshot_alarm", "snapshot_ambiguous", "snapshot_copied",
+    "snapshot_dir_missing", "snapshot_dir_symlink", "snapshot_foreign", "snapshot_manifest", "snapshot_no_checksum",
+    "token_overridden", "variable_unknown", "verify_cache", "verify_canary", "verify_content", "verify_hash",
+    "verify_members", "verify_service", "version_skew",
 })  # fmt: skip
 # These fail a run although its servers are right.
 AGENT_CODES = ("agent_not_restarted", "agent_silent")

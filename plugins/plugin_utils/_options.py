@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ansible.module_utils.common.text.formatters import human_to_bytes
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._errors import LifeboatError
 from ..module_utils._findings import Finding, blocker, warning
@@ -68,6 +69,20 @@ def _size(value: Any) -> int:
         raise ValueError("must be a size, such as 32G") from None
 
 
+def _switch(value: Any) -> bool:
+    try:
+        return bool(boolean(value.strip() if isinstance(value, str) else value))
+    except TypeError:
+        raise ValueError("must be true or false") from None
+
+
+def _restore_mode(value: Any) -> str:
+    modes = {mode.lower(): mode for mode in ("none", "kubernetesVersion", "all")}
+    if (mode := modes.get(_text(value).lower().replace("_", ""))) is None:
+        raise ValueError("must be none, kubernetesVersion or all")
+    return mode
+
+
 def _label(value: Any) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", _text(value), re.ASCII):
         raise ValueError("must be up to 100 letters, digits, dots, dashes and underscores")
@@ -96,6 +111,14 @@ RUN_OPTIONS: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "helm_chart": (_text, None),
     "helm_values": (_text, None),
     "keep": (_words, []),
+    "rancher_cluster": (_text, None),
+    "rancher_restore_config": (_restore_mode, "none"),
+    "rke_config": (_text, None),
+    "rke_binary": (_text, "rke"),
+    "rke_bind_mount": (_switch, False),
+    "log_hours": (_count, 24),
+    "log_lines": (_count, 5000),
+    "support_bundle": (_text, None),
     "report_dir": (_text, None),
     "timeout": (_seconds, 300),
     "max_unpacked_size": (_size, DEFAULT_MAX_UNPACKED_SIZE),

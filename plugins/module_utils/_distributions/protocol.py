@@ -3,12 +3,14 @@
 Discovery has two halves: raw files are read on the host, and turned into settings on the controller, which has a YAML
 parser. The result is the host's layout, which holds no secret.
 
-A cluster comes back in one of two ways. With `Building`, every member builds the same data beside the old. With
-`Seeding`, one member, the seed, founds the cluster, and the others join it with nothing.
+A cluster comes back in one of three ways. With `Building`, every member builds the same data beside the old. With
+`Seeding`, one member, the seed, founds the cluster, and the others join it with nothing. With `Delegating`, Rancher
+or `rke` does the work.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -18,9 +20,11 @@ from .._types import Json
 LoadYaml = Callable[[str, str], Any]
 # Renames, as (source, destination). The journal records them and carries them out.
 Moves = list[tuple[str, str]]
+# The verified copy of a snapshot that another tool is given.
+COPY_NAME = re.compile(r"lifeboat-[0-9a-f]{10}(\.zip)?")
 
 
-class Distribution(Protocol):
+class Inspected(Protocol):
     def restore_tool(self) -> Json:
         """Say, without changing anything, whether a restore could be built here: `version`, or `problem` and `fix`."""
 
@@ -30,6 +34,14 @@ class Distribution(Protocol):
     def obstacles(self) -> list[str]:
         """Say what would keep the fence from being put up."""
 
+    def leftovers(self) -> list[str]:
+        """The folders that operations left beside the data."""
+
+    def log_advice(self, component: str) -> str:
+        """Say where to read why a component does not come up."""
+
+
+class Distribution(Inspected, Protocol):
     def fence(self) -> None:
         """Stop etcd and the control plane, and keep them from starting."""
 
@@ -47,9 +59,6 @@ class Distribution(Protocol):
     def aside(self, operation: str) -> Json:
         """The `data_dir`, `database` and `wal_dir` that an operation set aside."""
 
-    def leftovers(self) -> list[str]:
-        """The folders that operations left beside the data."""
-
     def rejoin(self, own_token: str | None, *, alone: bool) -> None:
         """Start etcd on the data that it has, without waiting for its peers."""
 
@@ -61,9 +70,6 @@ class Distribution(Protocol):
 
     def restart_agent(self, own_token: str | None, cluster: Json | None, timeout: float) -> None:
         """Restart the kubelet. cluster is a member's credentials."""
-
-    def log_advice(self, component: str) -> str:
-        """Say where to read why a component does not come up."""
 
 
 class Building(Distribution, Protocol):
@@ -95,3 +101,17 @@ class Seeding(Distribution, Protocol):
 
     def complaint(self) -> str:
         """The likeliest cause in the log."""
+
+
+class Delegating(Protocol):
+    def at_risk(self) -> dict[str, str]:
+        """What the other tool deletes, by the name that its copy gets."""
+
+    def place(self, plan: Json, host: str, snapshot: str) -> None:
+        """Put the staged snapshot where the other tool will look, as the plan's `copy`."""
+
+    def check_placed(self, plan: Json, host: str) -> None:
+        """Once every host has its copy, raise unless this one's is as it was left."""
+
+    def tidy(self, plan: Json) -> None:
+        """Remove a copy that is no longer needed."""

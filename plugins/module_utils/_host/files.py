@@ -13,25 +13,28 @@ from collections.abc import Iterator
 
 from .._errors import LifeboatError
 from .._types import Json
+from . import mounts
 
 MAX_CONFIG_SIZE = 4 << 20
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 
 
-def read_text(path: str) -> str | None:
+def read_text(path: str, limit: int = MAX_CONFIG_SIZE) -> str | None:
     """Return a configuration file's text, or None if there is no such file."""
     data = b""
     try:
         # Without O_NONBLOCK, opening a FIFO would wait for ever.
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             # In pieces: /proc refuses a large read.
-            while len(data) <= MAX_CONFIG_SIZE and (piece := file.read(1 << 16)):
+            while len(data) <= limit and (piece := file.read(1 << 16)):
                 data += piece
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
-    if len(data) > MAX_CONFIG_SIZE:
+    if len(data) > limit:
         raise LifeboatError(
-            f"{path} is over 4 MiB, too large to be configuration.", f"Move {path} elsewhere.", "config_invalid"
+            f"{path} is over {limit >> 20} MiB, too large to be configuration.",
+            f"Move {path} elsewhere.",
+            "config_invalid",
         )
     encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     return data.decode(encoding, errors="replace")
@@ -135,7 +138,11 @@ def _tree(path: str) -> Iterator[str]:
 
 
 def tree_size(path: str) -> int:
-    return sum(os.lstat(entry).st_size for entry in _tree(path))
+    size = 0
+    for entry in _tree(path):
+        with contextlib.suppress(FileNotFoundError):
+            size += os.lstat(entry).st_size
+    return size
 
 
 def chown_tree(path: str, owner: tuple[int, int]) -> None:
@@ -151,8 +158,7 @@ def nearest_folder(path: str) -> str:
 
 def is_mount(path: str) -> bool:
     """Unlike os.path.ismount, this sees a bind mount from the same file system."""
-    with open("/proc/self/mountinfo", encoding="utf-8", errors="replace") as mounts:
-        return any(line.split()[4].replace("\\040", " ") == path for line in mounts)
+    return any(mount.point == path for mount in mounts.table())
 
 
 def disk(path: str) -> Json:

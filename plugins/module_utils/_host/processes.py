@@ -13,7 +13,7 @@ from .._errors import LifeboatError
 from .addresses import split_address
 
 _KILL_WAIT = 30
-_LISTENING = "0A"
+_ESTABLISHED, _LISTENING = "01", "0A"
 
 
 def command_line(pid: int) -> list[str]:
@@ -66,15 +66,21 @@ def open_files(pid: int) -> dict[str, str]:
     return links
 
 
-def listens_on(pid: int, url: str) -> bool:
-    port = f":{split_address(url)[1] or 0:04X}"
-    sockets = set(open_files(pid).values())
+def _local_addresses(pid: int, state: str) -> list[str]:
+    """Of the process's TCP sockets in that state, as the kernel writes them."""
+    sockets, found = set(open_files(pid).values()), []
     for table in ("tcp", "tcp6"):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/net/{table}", encoding="ascii") as rows:
-            for row in map(str.split, rows):
-                if row[1].endswith(port) and row[3] == _LISTENING and f"socket:[{row[9]}]" in sockets:
-                    return True
-    return False
+            found += [row[1] for row in map(str.split, rows) if row[3] == state and f"socket:[{row[9]}]" in sockets]
+    return found
+
+
+def listens_on(pid: int, url: str) -> bool:
+    return any(each.endswith(f":{split_address(url)[1] or 0:04X}") for each in _local_addresses(pid, _LISTENING))
+
+
+def is_connected(pid: int) -> bool:
+    return bool(_local_addresses(pid, _ESTABLISHED))
 
 
 def age(pid: int) -> float | None:

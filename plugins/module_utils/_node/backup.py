@@ -11,7 +11,7 @@ from .._host import files
 from .._types import Json, Progress
 from .._walk import jobs
 from .._walk.workspace import Workspace
-from . import offsite
+from . import adoption, offsite
 from .saving import save_verified
 
 
@@ -28,21 +28,34 @@ def _metadata(layout: Json, saved: Json) -> dict[str, str]:
     return metadata
 
 
-def _take(order: Json, progress: Progress) -> Json:
+def _save(order: Json, progress: Progress) -> Json:
     layout = order["layout"]
     # A member that is cut off would give an old state.
     Etcd(layout["etcd"]["endpoint"]).require_quorum()
     files.make_folder(os.path.realpath(layout["snapshot_dir"]))
     path = os.path.join(layout["snapshot_dir"], order["file_name"])
     is_native = bool(layout["supervisor"] and layout["supervisor"]["lists_snapshot_dir"])
-    saved = {"path": path, **save_verified(layout, path, order["origin"], progress, hide_manifest=is_native)}
+    return {"path": path, **save_verified(layout, path, order["origin"], progress, hide_manifest=is_native)}
+
+
+def _in_bucket(order: Json, saved: Json, progress: Progress) -> str:
+    layout, taken = order["layout"], order.get("taken")
+    if taken and (url := adoption.verify_object(order["s3"], saved["path"], layout["state_dir"])):
+        return url
+    if taken and not layout["s3_is_given"]:
+        raise LifeboatError(f"{taken['tool']} has not uploaded it.", "Run lifeboat.kube.diagnose.", "snapshot_missing")
+    return offsite.upload(order["s3"], saved["path"], _metadata(layout, saved), progress)
+
+
+def _take(order: Json, progress: Progress) -> Json:
+    saved = adoption.verify_file(order["layout"], order, progress) if order.get("taken") else _save(order, progress)
     if order["s3"] is None:
         return saved
     try:
-        return {**saved, "url": offsite.upload(order["s3"], path, _metadata(layout, saved), progress)}
+        return {**saved, "url": _in_bucket(order, saved, progress)}
     except LifeboatError as error:
         message = f"The snapshot is saved on the host, but is not in S3: {error.message}"
-        return {**saved, "findings": [blocker(error.code, message, error.fix)]}
+        return {**saved, "findings": [*saved.get("findings", []), blocker(error.code, message, error.fix)]}
 
 
 def run(order: Json) -> Json:

@@ -6,6 +6,7 @@ import os
 import socket
 
 from .._distributions import etcd, kubeadm
+from .._distributions.rke1 import discovery as rke1
 from .._distributions.rke2_k3s import discovery
 from .._distributions.settings import COMPONENTS
 from .._errors import LifeboatError
@@ -72,12 +73,27 @@ def _supervisor(options: Json, config_file: str | None, units: dict[str, Json], 
     return None
 
 
+def _rke1(distribution: str, upstream: Json) -> Json | None:
+    has_other = upstream["kubeadm"]["texts"] or upstream["etcd"]["units"] or upstream["kubelet"]
+    if distribution != "rke1" and (has_other or distribution != "auto"):
+        return None
+    return rke1.collect()
+
+
+def _agent_state(agent: Json | None) -> str:
+    if not agent or not agent["pid"]:
+        return "stopped" if agent else "absent"
+    # It watches its plan for as long as it can reach Rancher.
+    return "connected" if processes.is_connected(agent["pid"]) else "unconnected"
+
+
 def collect(options: Json) -> Json:
     config_file = os.path.abspath(options["config_file"]) if options["config_file"] else None
     unit_names = {component: component for component in COMPONENTS} | {"etcd": options["etcd_service"]}
     others = [*unit_names.values(), "kubelet"]
     units = systemd.describe([*others, *discovery.unit_names(), _RANCHER_AGENT])
     supervisor = _supervisor(options, config_file, units, others)
+    upstream = {} if supervisor else _upstream(options, config_file, units, unit_names)
     agent = units.get(_RANCHER_AGENT)
     return {
         "hostname": socket.gethostname(),
@@ -85,6 +101,8 @@ def collect(options: Json) -> Json:
         "addresses": local_addresses(),
         "rancher_agent": bool(agent),
         "rancher_agent_can_run": bool(agent and (agent["active"] or agent["enabled"])),
+        "rancher_agent_state": _agent_state(agent),
         "supervisor": supervisor,
-        **({} if supervisor else _upstream(options, config_file, units, unit_names)),
+        "rke1": _rke1(options["distribution"], upstream) if upstream else None,
+        **upstream,
     }

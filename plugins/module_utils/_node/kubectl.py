@@ -29,7 +29,10 @@ def problem(apiserver: Json) -> str | None:
 def _run(apiserver: Json, words: list[str], timeout: int, names: Sequence[str] = ()) -> str:
     if reason := problem(apiserver):
         raise LifeboatError(reason)
-    options = [f"--kubeconfig={apiserver['kubeconfig']}", f"--request-timeout={timeout}s"]
+    options = [
+        f"--kubeconfig={apiserver.get('kubeconfig_in_container') or apiserver['kubeconfig']}",
+        f"--request-timeout={timeout}s",
+    ]
     if apiserver["url"]:
         options.append(f"--server={apiserver['url']}")
     argv = [*(_command(apiserver) or []), *words, *options, *(["--", *names] if names else [])]

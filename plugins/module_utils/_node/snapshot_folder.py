@@ -6,14 +6,16 @@ import os
 import re
 import stat
 
+from .._distributions.protocol import COPY_NAME
+from .._distributions.rke1 import visibility
 from .._findings import Finding, blocker, info, warning
 from .._host import files
+from .._host.links import follow
 from .._host.waiting import bounded
 from .._types import Json
 from . import manifest
 
 DEFAULT_SNAPSHOT_DIR = "/var/backups/lifeboat"
-_MAX_LINKS = 40  # The kernel's limit.
 _PATIENCE = 20
 _SNAPSHOT_SUFFIXES = (".db", ".zip", ".gz", ".snapshot", ".snap")
 # As RKE2 and K3s name theirs.
@@ -26,6 +28,8 @@ def time_in_name(path: str) -> int | None:
 
 
 def is_snapshot_name(name: str, *, native: bool) -> bool:
+    if COPY_NAME.fullmatch(name):
+        return False  # It is as new as its restore, and not as its content.
     return name.lower().endswith(_SNAPSHOT_SUFFIXES) or (native and time_in_name(name) is not None)
 
 
@@ -37,28 +41,11 @@ def named(wanted: str | None, names: list[str], listed: list[str]) -> list[str]:
     for pattern, pool in (
         (name, names),
         (rf"{name}(\.\w+)+", names),
-        (rf"{name}_[^_]+_\d{{8}}T\d{{6}}Z\.db|{name}-.+-\d{{10}}(\.zip)?", listed),
+        (rf"{name}_[^_]+_\d{{8}}T\d{{6}}Z\.(db|zip)|{name}-.+-\d{{10}}(\.zip)?", listed),
     ):
         if found := [each for each in pool if re.fullmatch(pattern, each)]:
             return found
     return []
-
-
-def follow(path: str) -> tuple[str | None, list[Json]]:
-    """Return where path ends (None for a loop), and every link on the way."""
-    links: list[Json] = []
-    resolved, pending = "/", os.path.join(os.getcwd(), path).split("/")
-    while pending:
-        candidate = os.path.normpath(os.path.join(resolved, pending.pop(0)))
-        if not os.path.islink(candidate):
-            resolved = candidate
-            continue
-        if len(links) == _MAX_LINKS:
-            return None, links
-        target = os.readlink(candidate)
-        links.append({"path": candidate, "target": target, "dangling": not os.path.exists(candidate)})
-        resolved, pending = "/" if os.path.isabs(target) else resolved, target.split("/") + pending
-    return resolved, links
 
 
 def _findings(path: str, resolved: str | None, links: list[Json]) -> list[Finding]:
@@ -96,8 +83,17 @@ def _native_findings(path: str, found: list[Finding]) -> list[Finding]:
     return found
 
 
-def inspect(path: str, *, native: bool = False) -> Json:
-    """native means that RKE2 or K3s uses the folder too."""
+def _rke1_findings(path: str, found: list[Finding]) -> list[Finding]:
+    if not os.path.lexists(path):
+        return [info("snapshot_dir_missing", f"{path} does not exist yet.", "The first snapshot creates it.")]
+    return (visibility.findings(os.path.abspath(path)) if os.path.isdir(path) else []) or found
+
+
+_OTHER_USERS = {"rke2": _native_findings, "k3s": _native_findings, "rke1": _rke1_findings}
+
+
+def inspect(path: str, *, used_by: str | None = None) -> Json:
+    """used_by is the distribution that uses the folder too."""
 
     def look() -> Json:
         resolved, links = follow(path)
@@ -107,7 +103,7 @@ def inspect(path: str, *, native: bool = False) -> Json:
             "links": links,
             "exists": os.path.isdir(path),
             "disk": files.disk(resolved) if resolved else None,
-            "findings": _native_findings(path, found) if native else found,
+            "findings": _OTHER_USERS[used_by](path, found) if used_by in _OTHER_USERS else found,
         }
 
     try:

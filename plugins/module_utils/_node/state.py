@@ -6,8 +6,10 @@ import contextlib
 import os
 import pwd
 
-from .._distributions.protocol import Distribution, Moves
-from .._distributions.registry import distribution_for
+from .._distributions.protocol import Inspected, Moves
+from .._distributions.registry import distribution_for, inspected
+from .._distributions.rke1.host import Rke1
+from .._distributions.rke1.visibility import SNAPSHOT_DIR
 from .._errors import LifeboatError
 from .._etcd import data_dir
 from .._etcd.client import Etcd
@@ -19,7 +21,7 @@ from .._types import Json
 from .._units import parse_version
 from .._walk.journal import read as read_journal
 from .._walk.workspace import Workspace
-from . import kubectl, s3_secret, storage
+from . import kubectl, s3_secret, snapshot_folder, storage
 from .nodes import live_nodes
 
 _REFUSALS = ("permission denied", "user name", "authentication")
@@ -88,7 +90,7 @@ def _version(service: Json) -> str | None:
     return None
 
 
-def _etcd_state(layout: Json, distribution: Distribution, service: Json) -> Json:
+def _etcd_state(layout: Json, distribution: Inspected, service: Json) -> Json:
     settings = layout["etcd"]
     journal = read_journal(Workspace(layout["state_dir"]))
     settled = journal["pending"] or {**journal, "moves": []}
@@ -105,12 +107,14 @@ def _etcd_state(layout: Json, distribution: Distribution, service: Json) -> Json
         "aside": [
             {**stored, "operation": operation, "generation": generation}
             for operation, generation in settled["aside"].items()
-            if (stored := _stored(distribution.aside(operation), settled["moves"]))
+            if (stored := _stored(distribution_for(layout).aside(operation), settled["moves"]))
         ],
         "other_database": _other_database(settings, live["status"]),
         "immovable": moved if is_stuck else None,
         "dangling": os.path.islink(folder) and not os.path.exists(folder),
         "disk": files.disk(folder),
+        "exists": os.path.isdir(folder),
+        "size_on_disk": files.tree_size(os.path.join(folder, "member")),
         "tool": distribution.restore_tool(),
     }
 
@@ -142,8 +146,8 @@ def _pki(layout: Json) -> Json:
 def _supervisor_state(layout: Json, api_runs: bool, snapshot: str | None) -> Json:
     """Its snapshot folder and Secret are known only once the configuration has been parsed."""
     settings = layout["supervisor"]
-    native = settings["lists_snapshot_dir"]
-    state: Json = {"storage": storage.collect(layout["state_dir"], layout["snapshot_dir"], snapshot, native=native)}
+    user = layout["distribution"] if settings["lists_snapshot_dir"] else None
+    state: Json = {"storage": storage.collect(layout["state_dir"], layout["snapshot_dir"], snapshot, used_by=user)}
     if settings["s3_secret"] and api_runs:
         state["s3_secret"] = s3_secret.read(layout["apiserver"], settings["s3_secret"])
     with contextlib.suppress(KeyError):
@@ -151,9 +155,17 @@ def _supervisor_state(layout: Json, api_runs: bool, snapshot: str | None) -> Jso
     return state
 
 
+def _rke1_state(layout: Json, snapshot: str | None) -> Json:
+    """`rke` uses its own folder, wherever else lifeboat_snapshot_dir points."""
+    user = "rke1" if layout["snapshot_dir"] == SNAPSHOT_DIR else None
+    found = storage.collect(layout["state_dir"], layout["snapshot_dir"], snapshot, used_by=user)
+    folder = found["snapshot_folder"] if user else snapshot_folder.inspect(SNAPSHOT_DIR, used_by="rke1")
+    return {"storage": found, "rke1": {**Rke1(layout).traps(), "folder": folder}}
+
+
 def collect(order: Json) -> Json:
     layout = order["layout"]
-    distribution = distribution_for(layout)
+    distribution = inspected(layout)
     services = distribution.services()
     configured = {service["component"]: service for service in layout["services"]}
     api_runs = any(service["component"] == "kube-apiserver" and service["running"] for service in services)
@@ -165,5 +177,7 @@ def collect(order: Json) -> Json:
         state["apiserver"] = _apiserver_state(layout["apiserver"], configured["kube-apiserver"], api_runs)
     if layout["supervisor"]:
         state.update(_supervisor_state(layout, api_runs, order["snapshot"]))
+    if layout["distribution"] == "rke1":
+        state.update(_rke1_state(layout, order["snapshot"]))
     leftovers = [*distribution.leftovers(), *Workspace(layout["state_dir"]).leftovers()]
     return {**state, "leftovers": [{"path": path, "size": files.tree_size(path)} for path in leftovers]}

@@ -12,8 +12,8 @@ from .._walk.workspace import Workspace
 from . import snapshot_folder
 
 
-def collect(state_dir: str, snapshot_dir: str, snapshot: str | None, *, native: bool = False) -> Json:
-    folder = snapshot_folder.inspect(snapshot_dir, native=native)
+def collect(state_dir: str, snapshot_dir: str, snapshot: str | None, *, used_by: str | None = None) -> Json:
+    folder, native = snapshot_folder.inspect(snapshot_dir, used_by=used_by), used_by in ("rke2", "k3s")
     try:
         snapshots = snapshot_folder.candidates(snapshot_dir if folder["exists"] else None, snapshot, native=native)
     except PermissionError:

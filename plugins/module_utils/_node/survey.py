@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 
+from .._distributions.rke1 import archive
 from .._errors import LifeboatError, failure
 from .._etcd import index
 from .._etcd.client import Etcd
@@ -31,6 +32,7 @@ def survey_snapshot(order: Json) -> Json:
         beside = {"manifest": None, "manifest_error": failure(error)}
     return {
         **beside,
+        "rke_archive": archive.describe(order["path"]) if order.get("for_rke") and snapshot.info["valid"] else None,
         "info": snapshot.info,
         "findings": snapshot.findings,
         "last_key_revision": snapshot.last_key_revision,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from .._distributions.registry import distribution_for
+from .._distributions.registry import inspected
 from .._errors import LifeboatError
 from .._etcd.client import Etcd
 from .._etcd.probe import PROBE_TIMEOUT, probe
@@ -23,7 +23,7 @@ _FINAL = ("content",)
 def _services(layout: Json) -> list[Finding]:
     return [
         blocker("verify_service", f"{service['component']} does not run.", "Read its log on this host.")
-        for service in distribution_for(layout).services()
+        for service in inspected(layout).services()
         if not service["running"]
     ]
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._distributions.protocol import Building, Distribution, Seeding
-from .._distributions.registry import BUILDING, SEEDING, distribution_for
+from .._distributions.protocol import Building, Delegating, Distribution, Inspected, Seeding
+from .._distributions.registry import BUILDING, DELEGATING, SEEDING, distribution_for, inspected
 from .._etcd.client import Etcd
 from .._types import Json, Progress
 from .journal import Journal
@@ -50,6 +50,14 @@ class Context:
     @property
     def distribution(self) -> Distribution:
         return distribution_for(self.layout)
+
+    @property
+    def inspected(self) -> Inspected:
+        return inspected(self.layout)
+
+    @property
+    def delegating(self) -> Delegating:
+        return DELEGATING[self.layout["distribution"]](self.layout)
 
     @property
     def building(self) -> Building:

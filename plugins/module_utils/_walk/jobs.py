@@ -60,7 +60,7 @@ def _run_locked(lock_path: str, work: Work, status: _Status, timeout: float) -> 
         status.write({"error": failure(error)})
 
 
-def _detach(run: Callable[[], None]) -> None:
+def _detach(run: Callable[[], None], kept: int) -> None:
     child = os.fork()
     if child:
         os.waitpid(child, 0)
@@ -71,6 +71,9 @@ def _detach(run: Callable[[], None]) -> None:
             null = os.open(os.devnull, os.O_RDWR)
             for standard in range(3):
                 os.dup2(null, standard)
+            # Whoever reads the caller's output would otherwise wait for this process.
+            for descriptor in set(map(int, os.listdir("/dev/fd"))) - {0, 1, 2, null, kept}:
+                os.dup2(null, descriptor, inheritable=False)
             os.chdir("/")
             run()
     finally:
@@ -92,15 +95,30 @@ def _forget_old(folder: str) -> None:
                 os.unlink(f"{folder}/{name}")
 
 
+def _status_file(workspace: Workspace, name: str) -> str:
+    return os.path.join(workspace.jobs, f"{name}.job")
+
+
+def is_alive_or_succeeded(workspace: Workspace, name: str) -> bool:
+    """One that has failed unseen is forgotten, so that the next `run` tries again."""
+    path = _status_file(workspace, name)
+    with contextlib.suppress(FileNotFoundError), open(path, "rb") as watched:
+        if not _try_lock(watched.fileno()) or "result" in _last_entry(path):
+            return True
+        os.unlink(path)
+    return False
+
+
 def run(workspace: Workspace, name: str, work: Work, *, lock: str, timeout: float, patience: float) -> Json:
     """Start the job unless it exists, and wait a little. Returns its `result`, its `error` or its `progress`."""
     workspace.create()
-    path = os.path.join(files.make_folder(workspace.jobs), f"{name}.job")
+    files.make_folder(workspace.jobs)
+    path = _status_file(workspace, name)
     if not os.path.exists(path):
         _forget_old(workspace.jobs)
         own = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
         fcntl.flock(own, fcntl.LOCK_EX)
-        _detach(lambda: _run_locked(os.path.join(workspace.jobs, f"{lock}.lock"), work, _Status(own), timeout))
+        _detach(lambda: _run_locked(os.path.join(workspace.jobs, f"{lock}.lock"), work, _Status(own), timeout), own)
         os.close(own)
     deadline = time.monotonic() + patience
     with open(path, "rb") as watched:

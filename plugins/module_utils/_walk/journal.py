@@ -17,6 +17,8 @@ from .._types import Json
 from .workspace import Workspace
 
 FORMAT = 1
+# Once one of these steps has begun, the cluster may be down.
+STOPPING = frozenset({"fence", "cede"})
 _SECOND_OPERATOR = "Another run has taken over this cluster. Let it finish, or run your command again to take it back."
 
 
@@ -91,7 +93,7 @@ class Journal:
     def _generation_before(self, plan: Json) -> str | None:
         """The superseded walk may have gone on since the new plan looked at it, so this host decides for itself."""
         inherited, superseded = self.operation(plan["inherits"]), self.operation(plan["supersedes"])
-        if superseded and not superseded["verified"] and "fence" in superseded["steps"]:
+        if superseded and not superseded["verified"] and STOPPING & set(superseded["steps"]):
             if not plan["outage"]:
                 message = f"{plan['supersedes']} has fenced this host meanwhile."
                 raise LifeboatError(message, "Make a new plan.", "locked")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 
+from .._distributions.rke1 import archive
 from .._errors import LifeboatError
 from .._etcd import data_dir, index
 from .._etcd.grpc import EtcdError
@@ -36,6 +38,15 @@ def expect_own_data(context: Context, database: str, wal_dir: str) -> Json:
     return {"cluster_id": identity["cluster_id"], "revision": old.info["revision"]}
 
 
+def _stage_state(context: Context, source: str) -> None:
+    """Kept here, it outlives the controller's folder, and `rke`, which overwrites the file there."""
+    wanted = context.plan["rke"]["state"]
+    text = (archive.describe(source)["state"] if wanted["source"] == "snapshot" else context.inputs["rke_state"]) or ""
+    if hashlib.sha256(text.encode()).hexdigest() != wanted["sha256"]:
+        raise LifeboatError("The state file has changed since the plan.", "Make a new plan.", "rke_state_unusable")
+    files.write_atomically(context.workspace.staged_state(context.plan["id"]), text.encode())
+
+
 def _stage_snapshot(context: Context) -> Json:
     plan, wanted = context.plan, context.plan["snapshot"]
     handed_over = context.workspace.handover(plan["id"])
@@ -51,10 +62,13 @@ def _stage_snapshot(context: Context) -> Json:
         raise LifeboatError(
             f"{wanted['path']} has changed since it was planned.", "Make a new plan.", "snapshot_corrupt"
         )
+    if plan.get("rke"):
+        _stage_state(context, source)
     files.remove(os.path.dirname(handed_over))
     _remember_content(context, copy.index)
     if context.is_seeding:
         stage_token(context)
+    if context.is_seeding or plan.get("delegate"):
         return {name: copy.info[name] for name in ("revision", "size")}
     context.progress("building the new data beside the old")
     # The tool reports no progress. Allow it 10 MB a second.
@@ -91,6 +105,8 @@ def safety(context: Context) -> Json:
     path = context.workspace.safety_snapshot(plan["id"])
     files.make_folder(os.path.dirname(path))
     result: Json = {"path": path, "canary": False}
+    if context.inputs.get("again") and os.path.exists(path):
+        files.rename(path, context.workspace.spare_snapshot(plan["id"]))
     try:
         if not os.path.exists(path):
             save_verified(context.layout, path, {"cluster": plan["cluster"]}, context.progress)

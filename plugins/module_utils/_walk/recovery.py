@@ -104,7 +104,7 @@ def prune(context: Context) -> Json:
 
 def _await(context: Context, attempt: Callable[[], object], what: str, component: str) -> None:
     try:
-        retry(attempt, timeout=context.timeout, what=what, fix=context.distribution.log_advice(component), pause=0.3)
+        retry(attempt, timeout=context.timeout, what=what, fix=context.inspected.log_advice(component), pause=0.3)
     except LifeboatError as error:
         complaint = context.seeding.complaint() if context.is_seeding else ""
         raise LifeboatError(f"{error.message} {complaint}".strip(), error.fix) from None

@@ -5,17 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .._distributions.registry import distribution_for
+from .._distributions.rke1.archive import MAX_STATE_SIZE
 from .._errors import LifeboatError
 from .._etcd.client import Etcd
+from .._host import files
 from .._types import Json, Progress
-from . import closing, jobs, outage, preparation, receipts, recovery, survivors
+from . import closing, delegation, jobs, outage, preparation, receipts, recovery, survivors
 from .context import Context
 from .journal import Journal
 from .workspace import Workspace
 
+
+def _is_done(operation: Json, step: str) -> bool:
+    return bool(operation["steps"].get(step, {}).get("finished"))
+
+
+def _how_far(context: Context) -> Json:
+    return {"staged": _is_done(context.operation, "stage"), "adopted": "adopt" in context.operation["steps"]}
+
+
 _HANDLERS: dict[str, Callable[[Context], Json]] = {
-    "claim": lambda context: {"staged": _is_done(context.operation, "stage")},
-    "lock": lambda context: {"staged": _is_done(context.operation, "stage")},
+    "claim": _how_far,
+    "lock": _how_far,
     "stage": preparation.stage,
     "safety": preparation.safety,
     "equip": survivors.equip,
@@ -30,17 +41,17 @@ _HANDLERS: dict[str, Callable[[Context], Json]] = {
     "join": recovery.join,
     "unfence": recovery.unfence,
     "prune": recovery.prune,
+    "place": delegation.place,
+    "keep": delegation.keep,
+    "cede": delegation.cede,
+    "adopt": delegation.adopt,
     "purge": closing.purge,
     "finish": closing.finish,
 }
 NAMES = (*_HANDLERS, "agents")
 _LOCKING = ("claim", "lock")
 # The other steps establish something that a reboot can undo, so a resumed run repeats them.
-_ONCE = ("stage", "equip", "safety", "elect", "capture", "set_aside", "restore", "prune", "purge")
-
-
-def _is_done(operation: Json, step: str) -> bool:
-    return bool(operation["steps"].get(step, {}).get("finished"))
+_ONCE = ("stage", "equip", "safety", "elect", "capture", "set_aside", "restore", "prune", "purge", "keep", "adopt")
 
 
 def _require_turn(plan: Json, order: Json) -> None:
@@ -61,7 +72,7 @@ def _perform(order: Json, workspace: Workspace, progress: Progress) -> Json:
     else:
         operation = journal.authorize(order["plan"]["id"], order["epoch"], order["run"])
         _require_turn(operation["plan"], order)
-    if not (step in _ONCE and _is_done(operation, step)):
+    if order["inputs"].get("again") or not (step in _ONCE and _is_done(operation, step)):
         journal.begin(operation, step)
         context = Context(
             host=order["host"],
@@ -109,4 +120,7 @@ def run(order: Json) -> Json:
     )
     if answer.get("result", {}).get("serves"):
         answer["result"]["credentials"] = _credentials(order["layout"])
+    if order["step"] == "cede" and "result" in answer:
+        state = files.read_text(workspace.staged_state(order["plan"]["id"]), MAX_STATE_SIZE)
+        answer["result"]["credentials"] = {"rke_state": state} if state else None
     return answer

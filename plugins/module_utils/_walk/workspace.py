@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from .._host import files
 
@@ -36,6 +37,18 @@ class Workspace:
     def staged_token(self, plan_id: str) -> str:
         return os.path.join(self.staging(plan_id), "token")
 
+    def staged_state(self, plan_id: str) -> str:
+        """The state file that `rke` is to restore with."""
+        return os.path.join(self.staging(plan_id), "cluster.rkestate")
+
+    def kept(self, plan_id: str) -> str:
+        """Copies of what Rancher or `rke` deletes."""
+        return os.path.join(self.operation(plan_id), "kept")
+
+    def spare_snapshot(self, plan_id: str) -> str:
+        """A new path, for a safety snapshot besides the one that the run names."""
+        return os.path.join(files.make_folder(self.kept(plan_id)), f"safety-{time.time_ns()}.db")
+
     def captured_snapshot(self, plan_id: str) -> str:
         return os.path.join(self.staging(plan_id), "captured.db")
 
@@ -57,5 +70,5 @@ class Workspace:
             os.path.join(folder, name) for folder in (self.handovers, self.cache) for name in files.list_folder(folder)
         ]
         for plan_id in files.list_folder(self.operations):
-            paths += filter(os.path.lexists, (self.staging(plan_id), self.safety_snapshot(plan_id)))
+            paths += filter(os.path.lexists, (self.staging(plan_id), self.safety_snapshot(plan_id), self.kept(plan_id)))
         return paths

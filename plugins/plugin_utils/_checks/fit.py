@@ -89,7 +89,8 @@ def _skew(what: str, then: str | None, now: str | None, host: str) -> Iterator[F
     old, new = _minor(then), _minor(now)
     if not old or not new or old == new:
         return
-    message = f"The snapshot is from {what} {old[0]}.{old[1]}, and this host has {now}."
+    today = "this host has" if host else "the restore would start"
+    message = f"The snapshot is from {what} {old[0]}.{old[1]}, and {today} {now}."
     if old > new or old[0] != new[0] or new[1] - old[1] > 1:
         yield blocker("version_skew", message, f"Install {what} {old[0]}.{old[1]} first.", host)
     else:
@@ -104,6 +105,10 @@ def _kubernetes_then(situation: Situation) -> str | None:
     )
 
 
+def kubernetes(situation: Situation, version: str | None, host: str) -> Iterator[Finding]:
+    return _skew("Kubernetes", _kubernetes_then(situation), version, host)
+
+
 def versions(situation: Situation, members: list[Host], api_hosts: list[Host]) -> Iterator[Finding]:
     for host in members:
         tool = host.etcd_state["tool"].get("version")
@@ -113,4 +118,4 @@ def versions(situation: Situation, members: list[Host], api_hosts: list[Host]) -
             message = f"The restore tool is {tool}, and the server {server}."
             yield blocker("version_skew", message, "Install the tools of the server's release.", host.name)
     for host in api_hosts:
-        yield from _skew("Kubernetes", _kubernetes_then(situation), host.state["apiserver"]["version"], host.name)
+        yield from kubernetes(situation, host.state["apiserver"]["version"], host.name)

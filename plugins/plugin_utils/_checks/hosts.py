@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from ...module_utils._distributions.rke1.host import SERVER_CONTAINER
 from ...module_utils._findings import Finding, blocker, info, warning
 from ...module_utils._units import time_text
 from .._evidence.host import Host
@@ -68,7 +69,8 @@ def fence(host: Host) -> Iterator[Finding]:
 
 
 def readable_etcd(host: Host) -> Iterator[Finding]:
-    if error := host.etcd_state["error"]:
+    # What `rke` has left listening there is no etcd.
+    if (error := host.etcd_state["error"]) and SERVER_CONTAINER not in host.state.get("rke1", {}).get("helpers", []):
         fix = "Set lifeboat_etcd_client_cert and lifeboat_etcd_client_key to a client that etcd admits."
         # A member that waits for its peers listens, but does not answer yet.
         report = warning if "timed out" in error else blocker

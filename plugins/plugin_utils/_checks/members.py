@@ -14,7 +14,7 @@ from .._evidence.membership import member_name
 from .._evidence.situation import Situation, node_names
 from .._options import suggestion
 
-_CONTROL_PLANE_ROLES = {"control-plane", "master"}
+_CONTROL_PLANE_ROLES = {"control-plane", "controlplane", "master"}
 
 
 def is_control_plane(node: Json) -> bool:

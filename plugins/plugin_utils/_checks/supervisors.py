@@ -39,7 +39,8 @@ def configuration(layout: Json, state: Json, facts: Json) -> Iterator[Finding]:
     if facts["rancher_agent_can_run"]:
         message = "Rancher manages this host. Its system agent would replay its last plan over a restore made here."
         fix = (
-            "Restore through Rancher. If Rancher is gone for good, run `systemctl disable --now rancher-system-agent`."
+            "Use lifeboat.kube.rancher_cluster_restore. "
+            "If Rancher is gone for good, run `systemctl disable --now rancher-system-agent`."
         )
         yield blocker("rancher_managed", message, fix)
     if settings["always_resets"]:
@@ -117,7 +118,7 @@ def _keys(found: Json, servers: list[Host]) -> Iterator[Finding]:
             yield blocker("encryption_key_missing", message, fix, host.name)
 
 
-def bootstrap(situation: Situation, servers: list[Host]) -> Iterator[Finding]:
+def restored_secrets(situation: Situation, servers: list[Host]) -> Iterator[Finding]:
     """What comes back with the data: the CAs, the token and the keys."""
     found = situation.surveyed("bootstrap")
     if "cas" not in found:
@@ -130,7 +131,12 @@ def bootstrap(situation: Situation, servers: list[Host]) -> Iterator[Finding]:
     if today and today != set(found["cas"]):
         message = "The CA has changed since the snapshot, and the old one comes back with it."
         yield warning("pki_mismatch", message, "Fetch kubeconfigs again afterwards, and restart the pods.")
-    for host in filter(None, map(situation.cluster.host, found["overridden"])):
+
+
+def bootstrap(situation: Situation, servers: list[Host]) -> Iterator[Finding]:
+    yield from restored_secrets(situation, servers)
+    found = situation.surveyed("bootstrap")
+    for host in filter(None, map(situation.cluster.host, found.get("overridden", []))):
         if host.supervisor["token_file_is_fixed"]:
             message = "The restored cluster will not admit the token in its --token-file, which nothing can override."
             yield blocker("config_invalid", message, "Put the snapshot's token into that file first.", host.name)
@@ -138,6 +144,6 @@ def bootstrap(situation: Situation, servers: list[Host]) -> Iterator[Finding]:
             message = "The snapshot's token and CA come back, so a drop-in will override the configured token."
             fix = "Afterwards, put that token into your configuration, or rotate it again."
             yield warning("token_overridden", message, fix, host.name)
-    for node in found["stale_passwords"]:
+    for node in found.get("stale_passwords", {}):
         message = "The host was rebuilt since the snapshot. Its old node password is deleted, so that it can join."
         yield info("node_password_stale", message, "Check afterwards that the Node is Ready.", node)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...module_utils._types import Json
+from ...module_utils._walk.journal import STOPPING
 from .host import Host
 
 
@@ -22,7 +23,7 @@ class Operation:
 
     @property
     def has_stopped_anything(self) -> bool:
-        return "fence" in self.begun or bool(self.plan["inherits"])
+        return bool(STOPPING & self.begun) or bool(self.plan["inherits"])
 
 
 def _merge(plan: Json, hosts: list[Host], is_last: bool) -> Operation:

@@ -25,6 +25,8 @@ class Host:
         self.apiserver: Json = self.layout.get("apiserver") or {}
         self.kubelet: Json = self.layout.get("kubelet") or {}
         self.supervisor: Json = self.layout.get("supervisor") or {}
+        # Its entry in RKE1's cluster.yml.
+        self.rke_node: Json = self.layout.get("rke1", {}).get("node") or {}
         self.journal: Json = self.storage.get("journal") or {"operations": [], "epoch": 0, "cluster": None}
 
     @property
@@ -111,6 +113,8 @@ class Host:
             ]
             urls += [endpoint["url"] for endpoint in self.apiserver.get("etcd_endpoints", [])]
             marks += [self._url_mark(url) for url in urls]
+        if self.rke_node:
+            marks.append("url:cluster.yml")
         if not self._journal_holds():
             return marks
         if self.supervisor:
@@ -125,6 +129,9 @@ class Host:
         last = self.journal["operations"][-1]
         # A reset that was cut off leaves CAs of its own making.
         if self.supervisor and "restore" in last["steps"] and not last["steps"]["restore"]["finished"]:
+            return True
+        # Rancher and `rke` delete the CAs, and write the snapshot's.
+        if "cede" in last["steps"] and not last["verified"]:
             return True
         current = {*self.cluster_cas, *(each["fingerprint"] for each in self.etcd_cas)}
         return not current or bool(current & set(last["plan"]["cas"]))

@@ -97,7 +97,7 @@ class Membership:
 
     def _entries(self, cluster: Cluster) -> list[Json]:
         unfinished = cluster.history.unfinished
-        if unfinished and "set_aside" in unfinished.begun:
+        if unfinished and {"set_aside", "cede"} & unfinished.begun:
             return list(unfinished.plan["members"])
         if self.lead:
             return [entry for host in (self.lead, *self.rivals) for entry in _known_to(host)]

@@ -21,6 +21,11 @@ class Situation:
         self.membership = Membership(cluster)
         self.surveys = surveys
 
+    @property
+    def wanted(self) -> str:
+        """lifeboat_snapshot or, if that names one of Rancher's records, where its file is."""
+        return str((self.request["rancher"] or {}).get("source") or self.options["snapshot"] or "latest")
+
     def surveyed(self, part: str) -> Json:
         return next((survey[part] for survey in self.surveys if survey.get(part)), {})
 

@@ -184,6 +184,7 @@ class SupervisorHost:
     def _settings(self, options: Json) -> Json:
         config, is_rke2 = self.config, self._product == "rke2"
         paths = [path for path, _ in self._raw["texts"]]
+        labels = dict(label.partition("=")[::2] for label in config.items("node-label"))
         port = 9345 if is_rke2 else config.get("supervisor-port") or config.get("https-listen-port", "6443")
         return {
             "product": self._product,
@@ -206,6 +207,7 @@ class SupervisorHost:
             "token_file_is_fixed": "token-file" in config.flags,
             "token_file_missing": config.get("token-file") if not self._token() else "",
             "token_override": next((path for path in paths if path.endswith(tokens.OVERRIDE)), None),
+            "machine_uid": labels.get("rke.cattle.io/machine"),
             "rancher_config": any(path.endswith("50-rancher.yaml") for path in paths),
         }
 

@@ -14,7 +14,8 @@ _TEMPLATE = """<!doctype html>
 body { font: 15px/1.4 system-ui, sans-serif; margin: 2em auto; max-width: 70em; padding: 0 1em; }
 table { border-collapse: collapse; width: 100%; }
 th, td { border-bottom: 1px solid #ccc; padding: .3em .6em; text-align: left; vertical-align: top; }
-.blocker, .blocked, .failed { color: #b00020; } .warning { color: #8a5a00; }
+code { overflow-wrap: anywhere; }
+.blocker, .blocked, .failed, .cause { color: #b00020; } .warning { color: #8a5a00; }
 </style>
 <h1>{{ runbook | capitalize }}: <span class="{{ outcome }}">{{ outcome }}</span></h1>
 <p>{{ started }} to {{ finished }}. Cluster {{ clusters | map(attribute="name") | join(", ") or "unknown" }}.
@@ -24,6 +25,20 @@ th, td { border-bottom: 1px solid #ccc; padding: .3em .6em; text-align: left; ve
 SHA-256 {{ snapshot.sha256 }}</p>{% endif %}
 {% for each in saved %}<p>Saved {{ each.host }}:{{ each.path }}, SHA-256 {{ each.sha256 }}</p>{% endfor %}
 {% if command %}<p><code>{{ command }}</code></p>{% endif %}
+{% if diagnosis %}<h2>Diagnosis</h2>
+{% if diagnosis.causes %}<table><tr><th>Kind<th>Id<th>Host<th>Problem and evidence<th>Count<th>Next
+{% for each in diagnosis.causes %}<tr><td class="{{ each.kind }}">{{ each.kind }}<td>{{ each.id }}
+<td>{{ each.host or each.address or "" }}<td>{{ each.title }}<br><code>{{ each.evidence }}</code>
+<br>{{ each.source }} {{ each.first or "" }}<td>{{ each.count }}<td>{{ each.fix }}<br><code>{{ each.command }}</code>
+{% endfor %}</table>{% else %}<p>No known cause was found.</p>{% endif %}
+{% for name in ("last_errors", "overcome", "harmless") if diagnosis[name] %}
+<h3>{{ name | replace("_", " ") | capitalize }}</h3>
+<table><tr><th>Host<th>Log<th>Line<th>Count
+{% for each in diagnosis[name] %}<tr><td>{{ each.host or "" }}<td>{{ each.source }}
+<td>{% if each.title %}{{ each.title }}<br>{% endif %}<code>{{ each.evidence }}</code><td>{{ each.count }}
+{% endfor %}</table>{% endfor %}
+{% for each in diagnosis.logs if not each.complete %}<p class="warning">Not read in full: {{ each.host or "" }}
+{{ each.source }}. {{ each.problem or "" }}</p>{% endfor %}{% endif %}
 {% if findings %}<h2>Findings</h2>
 <table><tr><th>Severity<th>Code<th>Host<th>Problem<th>Fix
 {% for each in findings %}<tr><td class="{{ each.severity }}">{{ "accepted" if each.accepted else each.severity }}

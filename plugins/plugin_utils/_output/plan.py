@@ -35,7 +35,7 @@ def _snapshot_rows(snapshot: Json, now: float) -> list[str]:
         if snapshot["created"]
         else ""
     )
-    is_object = snapshot["reference"].startswith("s3://")
+    is_object = not snapshot["reference"].startswith(("/", "controller:"))
     checked = "checksum and structure verified" if snapshot["has_checksum"] else "structure verified"
     return [
         snapshot["reference"] if is_object else f"{snapshot['host'] or 'controller'}:{snapshot['path']}",
@@ -77,6 +77,34 @@ def _purge_lines(plan: Json) -> Iterator[str]:
     yield from rows("Undo", [f"None. This frees {total}, and no earlier restore can be undone afterwards."])
 
 
+def _delegated_lines(plan: Json, loss: Json | None) -> Iterator[str]:
+    tool, holders = "rke", [name for name, part in plan["parts"].items() if part.get("source") == {"kind": "snapshot"}]
+    if rancher := plan.get("rancher"):
+        tool, request = "Rancher", rancher["request"]
+        also = f", and the cluster's configuration ({mode})" if (mode := request.get("restoreRKEConfig")) else ""
+        asked = f"restore {request['name']}{also}, as generation {request['generation']}"
+        yield from rows("Rancher", [f"{rancher['namespace']}/{rancher['name']}: {asked}"])
+    elif state := plan["rke"]["state"]:
+        yield from rows(
+            "State", ["the snapshot's own .rkestate" if state["source"] == "snapshot" else "today's .rkestate"]
+        )
+    by_role = {role: [name for name, part in sorted(plan["parts"].items()) if part["role"] == role] for role in _ROLES}
+    servers = sorted(set(plan["parts"]) - set(by_role["removed"]))
+    actions = [f"{some(servers, HOSTS + 1)}: copy the data and the credentials, then let {tool} wipe and restore"]
+    if plan["copy"]:
+        actions.append(f"{some(holders, HOSTS + 1)}: put a verified copy in the snapshot folder, as {plan['copy']}")
+    for name, target in sorted(plan.get("bind_mounts", {}).items()):
+        actions.append(f"{name}: replace the folder's link with a bind mount of {target}, in /etc/fstab too")
+    if by_role["removed"]:
+        actions.append(f"{some(by_role['removed'], HOSTS + 1)}: {_ROLES['removed']}")
+    yield from rows("Hosts", actions)
+    yield from loss_lines(loss) if loss else ()
+    yield from rows("Outage", [f"{tool} stops Kubernetes on every Linux node, workers too, and restarts the pods."])
+    yield from rows(
+        "Undo", [f"Only by restoring the safety snapshot, if etcd still serves: {tool} deletes today's data."]
+    )
+
+
 def plan_lines(decision: Json, now: float) -> Iterator[str]:
     plan = decision["plan"]
     note = (
@@ -97,6 +125,9 @@ def plan_lines(decision: Json, now: float) -> Iterator[str]:
         yield from rows("Source", _survivor_rows(plan))
     else:
         yield from rows("Undoes", [f"{plan['undoes']}, back to the data from just before it"])
+    if plan.get("delegate"):
+        yield from _delegated_lines(plan, decision["loss"])
+        return
     yield from rows("Hosts", _host_rows(plan, decision["agents"]))
     if changes := _node_rows(plan):
         yield from rows("Nodes", changes)

@@ -21,7 +21,7 @@ def _write(folder: str, report: Json) -> None:
 
 
 def publish(request: Json, report: Json) -> Json:
-    error = None
+    error, report = None, {**report, **{name: report.get(name) for name in ("diagnosis", "support_bundle")}}
     if report["outcome"] in ("blocked", "failed"):
         codes = ", ".join(dict.fromkeys(finding["code"] for finding in blockers(report["findings"])))
         error = f"{request['runbook']} {report['outcome']}: {codes or 'incomplete'}. The fixes are printed above."

@@ -17,6 +17,8 @@ _SUCCESS = {
     "purge": "purged",
     "snapshot": "saved",
     "verify": "verified",
+    "rancher_cluster_restore": "restored",
+    "rancher_cluster_snapshot": "saved",
 }
 _SAVED_FACTS = ("path", "cluster", "sha256", "size", "revision", "key_count", "created")
 
@@ -31,6 +33,9 @@ def _step_findings(steps: list[Json]) -> list[Finding]:
             report = warning if entry["step"] == "agents" else blocker
             message = f"Step {entry['step']} failed: {error['message']}"
             found.append(report(error["code"], message, error["fix"], entry["host"]))
+        elif restarted := entry["result"].get("restarted"):
+            message = "It held Rancher's restore up, so its rke2 service was restarted."
+            found += [warning("rancher_windows_restarted", message, "Check its pods.", name) for name in restarted]
         elif note := entry["result"].get("note"):
             found.append(info("safety_snapshot_failed", note, "Use lifeboat.kube.undo to go back.", entry["host"]))
         else:
@@ -56,9 +61,10 @@ def _timeline(steps: list[Json]) -> list[Json]:
 
 
 def _outage(steps: list[Json]) -> float | None:
-    """From the start of the fence until the last server is back."""
-    fenced = [entry["started"] for entry in steps if entry["step"] == "fence"]
-    back = [entry["finished"] for entry in steps if entry["step"] == "unfence" and not entry["error"]]
+    """From the start of the fence until the last server is back, or for as long as another tool works."""
+    first, last = ("cede", "delegate") if any(entry["step"] == "cede" for entry in steps) else ("fence", "unfence")
+    fenced = [entry["started"] for entry in steps if entry["step"] == first]
+    back = [entry["finished"] for entry in steps if entry["step"] == last and not entry["error"]]
     return round(max(back) - min(fenced), 1) if fenced and back else None
 
 
@@ -106,5 +112,9 @@ def build(request: Json, decision: Json, steps: list[Json], verdict: Json | None
         "safety_snapshot": next(
             ({"host": r["host"], "path": r["path"]} for r in _results(steps, "safety") if "path" in r), None
         ),
+        "kept": {
+            **{each["host"]: each["path"] for each in _results(steps, "keep")},
+            **{each["host"]: each["state_copy"] for each in _results(steps, "delegate") if each.get("state_copy")},
+        },
         "set_aside": {each["host"]: each["path"] for each in _results(steps, "set_aside") if each["path"]},
     }

@@ -22,6 +22,7 @@ _AFTERWARDS = (
     "server_url_stale",
     "pki_mismatch",
 )
+_NEEDS_NEW_PLAN = ("rancher_plan_failed", "rancher_request_changed")
 _DONE = {
     "saved": "each file has a manifest, and holds every Secret. Keep a copy off these hosts.",
     "verified": "the members agree, and every API server and kubelet that was found is up to date.",
@@ -39,6 +40,17 @@ def _other_runbook(request: Json, runbook: str) -> str:
     return command.render({**request["command"], "variables": kept}, {}, runbook)
 
 
+def _way_back(request: Json, report: Json) -> Iterator[str]:
+    if safety := report["safety_snapshot"]:
+        yield "To go back, restore the safety snapshot:"
+        mode = (
+            {"lifeboat_rancher_restore_config": "none"}
+            if request["options"]["rancher_restore_config"] != "none"
+            else {}
+        )
+        yield from paste(request, command.render(request["command"], {"lifeboat_snapshot": safety["path"], **mode}))
+
+
 def _failure(request: Json, report: Json) -> Iterator[str]:
     yield f"FAILED: {report['plan_id'] or report['runbook']}"
     if not report["plan_id"]:
@@ -46,13 +58,21 @@ def _failure(request: Json, report: Json) -> Iterator[str]:
     steps = {step["name"] for step in report["steps"]}
     if "finish" in steps and {each["code"] for each in blockers(report["findings"])} <= set(AGENT_CODES):
         yield "The servers are restored and verified. The kubelets named above are not."
+    elif "cede" in steps:
+        yield "The cluster may be down. What it had before is in the safety snapshot and the copies on each server."
     elif "fence" not in steps:
         yield "This run has stopped nothing."
     elif "unfence" not in steps:
         yield "The cluster is down: it stays fenced until you finish or undo."
+    if any(each["code"] in _NEEDS_NEW_PLAN for each in report["findings"]):
+        yield "When the cause is fixed, this plans a new request:"
+        yield from paste(request, command.render(request["command"], {}))
+        return
     yield "When the cause is fixed, this goes on from where it stopped:"
     yield from paste(request, report["command"])
-    if report["runbook"] in ("restore", "cluster_reset"):
+    if "cede" in steps:
+        yield from _way_back(request, report)
+    elif report["runbook"] in ("restore", "cluster_reset", "rancher_cluster_restore"):
         yield "To go back instead:"
         yield from paste(request, _other_runbook(request, "undo"))
 
@@ -67,6 +87,9 @@ def _success(request: Json, report: Json) -> Iterator[str]:
         yield printable(f"The data is {report['seed']}'s.")
     if safety := report["safety_snapshot"]:
         yield printable(f"Safety snapshot: {safety['host']}:{safety['path']}")
+    if report["kept"]:
+        yield "Copies of the earlier data and credentials are kept until lifeboat.kube.purge."
+        yield from _way_back(request, report)
     if report["set_aside"]:
         yield "The earlier data is set aside until lifeboat.kube.purge. To bring it back:"
         yield from paste(request, _other_runbook(request, "undo"))

@@ -40,6 +40,8 @@ def _parts(situation: Situation) -> Json:
 
 
 def survey_orders(situation: Situation) -> list[Json]:
+    if situation.cluster.distribution == "rke1":
+        return []
     parts = _parts(situation)
     return walk.survey_orders(situation, walk.best_aside_order(situation, parts), parts, with_token=True)
 
@@ -82,6 +84,8 @@ def _findings(situation: Situation, plan: Json) -> Iterator[Finding]:
 
 
 def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
+    if situation.cluster.distribution == "rke1":
+        return None, [blocker("distribution_unsupported", "`rke` has no cluster reset.", "Restore a snapshot.")]
     wanted, target = situation.options["reset_from"], _target(situation)
     if wanted and not target:
         known = ", ".join(each.id for each in situation.history.operations if each.plan["outage"]) or "none"

@@ -8,13 +8,23 @@ from .._checks import members
 from .._evidence.history import Operation
 from .._evidence.situation import Situation
 from .._output import command
-from . import walk
+from . import rke_restore, walk
+
+
+def awaits_its_tool(situation: Situation, operation: Operation) -> bool:
+    """Whether Rancher or `rke` has yet to hear of an open plan, whose proof may be hours old."""
+    order, cluster = operation.plan.get("rancher"), situation.request["rancher"]
+    if operation.state != "open" or not operation.plan.get("delegate") or "adopt" in operation.begun:
+        return False
+    return cluster["restore"]["request"] == order["before"] if order and cluster else "cede" not in operation.begun
 
 
 def confirmed_operation(situation: Situation) -> Operation | None:
     """The journals are asked first: half-way through a walk, the hosts no longer give the same plan."""
     operation = situation.history.find(situation.options["confirm"])
     if operation and operation.plan["runbook"] == situation.request["runbook"]:
+        if awaits_its_tool(situation, operation):
+            return None
         return operation if operation.state != "superseded" or operation.verified else None
     return None
 
@@ -34,6 +44,8 @@ def resume_findings(situation: Situation, operation: Operation) -> list[Finding]
             found.append(blocker("member_unaccounted", message, fix + "lifeboat_powered_off.", name))
     if not plan["outage"]:
         return found
+    if plan.get("delegate") == "rke":
+        found += rke_restore.resume_findings(situation, plan)
     planned = {alias for name in plan["servers"] for alias in plan["parts"][name]["names"]}
     found += members.unaccounted(situation, {*planned, *plan["vouched"]})
     if not operation.verified:

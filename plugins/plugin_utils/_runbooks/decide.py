@@ -3,18 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from types import ModuleType
 
 from ...module_utils._findings import Finding, blocker, warning
 from ...module_utils._types import Json
 from .._checks import hosts, nodes
 from .._codes import AGENT_CODES, blockers, settle
+from .._evidence import machines
 from .._evidence.cluster import group, read_hosts
 from .._evidence.host import Host
 from .._evidence.situation import Situation
-from . import cluster_reset, confirmation, purge, restore, snapshot, undo, verify, walk
+from . import (
+    cluster_reset,
+    confirmation,
+    delegated_snapshot,
+    purge,
+    rancher_restore,
+    restore,
+    rke_restore,
+    snapshot,
+    undo,
+    verify,
+    walk,
+)
 
-_PLANNERS = {"preflight": restore, "restore": restore, "cluster_reset": cluster_reset, "undo": undo, "purge": purge}
+_PLANNERS = {
+    "preflight": restore,
+    "restore": restore,
+    "cluster_reset": cluster_reset,
+    "undo": undo,
+    "purge": purge,
+    "rancher_cluster_restore": rancher_restore,
+}
 _MANY_CLUSTERS = ("snapshot", "verify")
+
+
+def _planner(situation: Situation) -> ModuleType:
+    planner = _PLANNERS[situation.request["runbook"]]
+    return rke_restore if planner is restore and situation.cluster.distribution == "rke1" else planner
 
 
 def _other_datastore(among: list[Host]) -> bool:
@@ -73,7 +99,7 @@ def survey_orders(request: Json, node_results: dict[str, Json]) -> Json:
     if situation and request["runbook"] in _PLANNERS:
         operation = confirmation.confirmed_operation(situation)
         if not operation:
-            orders = _PLANNERS[request["runbook"]].survey_orders(situation)
+            orders = _planner(situation).survey_orders(situation)
         elif operation.state == "open" and operation.plan["outage"]:
             orders = [{"host": situation.cluster.etcd_hosts[0].name, "probes": walk.probe_order(situation)}]
     # The controller's file is read by an action that runs for some host, and that one will do.
@@ -89,6 +115,34 @@ def _survey_failures(surveys: list[Json]) -> Iterator[Finding]:
             yield blocker(code, f"A check could not be made: {error['message']}", error["fix"], survey["host"])
 
 
+def _agents(situation: Situation, plan: Json) -> list[Host]:
+    """The hosts whose kubelet a walk restarts. Where another tool does, those that may hold it up."""
+    if plan.get("delegate"):
+        return [host for host in situation.cluster.hosts if host.is_windows]
+    removed = [name for name, part in plan["parts"].items() if part["role"] == "removed"]
+    return [
+        host
+        for host in situation.kubelet_hosts
+        if plan["outage"] and host.name not in removed and (host.name in plan["parts"] or not host.is_retired)
+        # A supervisor's kubelet has restarted with it.
+        if not (host.is_server and host.supervisor)
+    ]
+
+
+def _windows_machines(situation: Situation, agents: list[Host]) -> dict[str, str]:
+    cluster = situation.request["rancher"]
+    return {own["name"]: host.name for host in agents if cluster and (own := machines.machine_of(host, cluster))}
+
+
+def _saves(situation: Situation) -> delegated_snapshot.Decision:
+    if situation.request["rancher"]:
+        return delegated_snapshot.by_rancher(situation)
+    if situation.cluster.distribution == "rke1":
+        return delegated_snapshot.by_rke(situation)
+    saves, findings = snapshot.decide(situation)
+    return saves, None, findings
+
+
 def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
     request = situation.request
     operation = confirmation.confirmed_operation(situation)
@@ -98,7 +152,7 @@ def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
         plan: Json | None = operation.plan
         findings = confirmation.resume_findings(situation, operation)
     else:
-        plan, findings = _PLANNERS[request["runbook"]].decide(situation)
+        plan, findings = _planner(situation).decide(situation)
         current = situation.history.open
         if plan and current and current.plan["intent"] == plan["intent"]:
             plan = current.plan
@@ -107,21 +161,18 @@ def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
             findings += confirmation.stale(situation, plan)
     decision: Json = {"outcome": "passed" if request["runbook"] == "preflight" else "planned" if plan else "unchanged"}
     if plan:
-        removed = [name for name, part in plan["parts"].items() if part["role"] == "removed"]
-        agents = [
-            host
-            for host in situation.kubelet_hosts
-            if plan["outage"] and host.name not in removed and (host.name in plan["parts"] or not host.is_retired)
-            # A supervisor's kubelet has restarted with it.
-            if not (host.is_server and host.supervisor)
-        ]
+        agents = _agents(situation, plan)
         decision.update(
             plan=plan,
-            resumed=bool(situation.history.find(plan["id"])),
+            is_proved_again=bool(
+                (known := situation.history.find(plan["id"])) and confirmation.awaits_its_tool(situation, known)
+            ),
+            resumed=bool(known),
             apply=situation.options["confirm"] == plan["id"] and request["runbook"] != "preflight",
             epoch=situation.history.epoch + 1,
             agents=[host.name for host in agents],
             windows=[host.name for host in agents if host.is_windows],
+            windows_machines=_windows_machines(situation, agents),
             loss=situation.surveyed("loss") or None,
             command=confirmation.apply_command(request, plan),
         )
@@ -132,11 +183,20 @@ def decide(request: Json, node_results: dict[str, Json], survey_results: list[Js
     surveys = [result["survey"] for result in survey_results if result and "survey" in result]
     fleet = _Fleet(request, node_results, surveys)
     findings = [*fleet.findings(), *_survey_failures(surveys)]
-    decision: Json = {"outcome": "passed", "plan": None, "apply": False, "loss": None, "saves": {}}
-    if request["runbook"] == "snapshot" and not blockers(request["findings"]):
+    decision: Json = {
+        "outcome": "passed",
+        "plan": None,
+        "apply": False,
+        "loss": None,
+        "saves": {},
+        "delegated_save": None,
+    }
+    saves_one = request["runbook"] == "rancher_cluster_snapshot" and fleet.only
+    if saves_one or (request["runbook"] == "snapshot" and not blockers(request["findings"])):
         decision["outcome"] = "planned"
         for situation in fleet.situations:
-            saves, found = snapshot.decide(situation)
+            saves, order, found = _saves(situation)
+            decision["delegated_save"] = decision["delegated_save"] or order
             decision["saves"].update(saves)
             findings += found
     elif request["runbook"] in _PLANNERS and fleet.only:

@@ -24,7 +24,7 @@ def _with_settings(situation: Situation, hosts: list[Host]) -> Iterator[tuple[Ho
 
 def download_order(situation: Situation, on_hosts: Selection, member_hosts: list[Host]) -> Json | None:
     """S3 is asked if it is named, or if no host has the snapshot."""
-    wanted = situation.options["snapshot"] or "latest"
+    wanted = situation.wanted
     is_named = wanted.startswith(SCHEME)
     if on_hosts.path or wanted.startswith("/"):
         return None
@@ -36,7 +36,7 @@ def download_order(situation: Situation, on_hosts: Selection, member_hosts: list
                 "wanted": wanted if is_named else name_on_hosts(wanted),
                 "cluster": {"name": situation.cluster.name, "uid": lead.status.get("cluster_uid") if lead else None},
                 "state_dir": host.layout["state_dir"],
-                "keep": request["runbook"] == "restore" and not request["check_mode"],
+                "keep": request["runbook"] != "preflight" and not request["check_mode"],
             }
             return {"host": host.name, "s3": order}
     return None
@@ -52,8 +52,10 @@ def with_checks(situation: Situation, orders: list[Json], member_hosts: list[Hos
     return list(by_host.values())
 
 
-def findings(situation: Situation) -> Iterator[Finding]:
-    """A bucket that does not work endangers the next backup, not this restore."""
+def findings(situation: Situation, *, needed: bool = False) -> Iterator[Finding]:
+    """A bucket that does not work endangers the next backup, not this restore, unless Rancher downloads from it."""
     for survey in situation.surveys:
         for finding in survey.get("bucket", {}).get("findings", []):
-            yield on_host(finding, survey["host"], "warning" if finding["severity"] == "blocker" else None)
+            yield on_host(
+                finding, survey["host"], "warning" if finding["severity"] == "blocker" and not needed else None
+            )

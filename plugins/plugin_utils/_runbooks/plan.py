@@ -8,6 +8,7 @@ import json
 from ...module_utils._distributions.settings import DEFAULT_PEER_URL
 from ...module_utils._host.addresses import url_address
 from ...module_utils._types import Json
+from ...module_utils._walk.journal import STOPPING
 from .._checks import nodes
 from .._evidence.host import Host
 from .._evidence.membership import Member
@@ -27,10 +28,11 @@ def part(host: Host, role: str, **details: object) -> Json:
 
 def member_entry(host: Host, known: Member | None) -> Json:
     """The configured peer URL wins, as the address may have changed. etcd's default only means that none is set."""
-    urls = host.etcd["peer_urls"]
+    etcd = host.layout.get("rke1", {}).get("next_etcd") or host.etcd
+    urls = etcd["peer_urls"]
     if known and urls == [DEFAULT_PEER_URL]:
         urls = known.peer_urls
-    return {"name": host.etcd["name"], "peer_urls": urls, "host": host.name}
+    return {"name": etcd["name"], "peer_urls": urls, "host": host.name}
 
 
 def unfenced(situation: Situation) -> list[Json]:
@@ -92,7 +94,7 @@ def build(situation: Situation, *, subject: object, parts: Json, steps: Steps, *
         "parts": parts,
         "servers": sorted(parts),
         "steps": [{"name": name, "hosts": hosts} for name, hosts in steps],
-        "outage": any(name == "fence" for name, _ in steps),
+        "outage": any(name in STOPPING for name, _ in steps),
         "supersedes": history.open.id if history.open else None,
         "inherits": None,
         "snapshot": None,

@@ -15,18 +15,24 @@ from .._evidence.situation import Situation
 from . import offsite
 
 
+def stamp(situation: Situation) -> str:
+    return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(situation.request["started"]))
+
+
 def _file_name(situation: Situation, host: Host) -> str:
-    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(situation.request["started"]))
     member = re.sub(r"[^A-Za-z0-9.-]", "-", host.etcd["name"])[:80]
     if host.supervisor:
         # As RKE2 and K3s name theirs, so that they list it.
         suffix = ".zip" if host.supervisor["compress"] else ""
         return f"{situation.options['snapshot_name']}-{member}-{situation.request['started']:.0f}{suffix}"
-    return f"{situation.options['snapshot_name']}_{member}_{stamp}.db"
+    return f"{situation.options['snapshot_name']}_{member}_{stamp(situation)}.db"
 
 
 def _host_findings(host: Host) -> Iterator[Finding]:
-    yield from (finding for finding in hosts.snapshot_folder(host, needed=True) if finding["severity"] != "info")
+    for finding in hosts.snapshot_folder(host, needed=True):
+        if finding["severity"] != "info":
+            # A link that breaks RKE1's restore does not break its saving.
+            yield hosts.on_host(finding, host.name, "warning" if finding["code"] == "snapshot_dir_symlink" else None)
     yield from capacity.quota_today(host)
     if disk := host.storage["snapshot_folder"]["disk"]:
         yield from hosts.writable(host, [disk, host.storage["state_disk"]])

@@ -12,7 +12,7 @@ def hosts_with(parts: Json, *roles: str) -> list[str]:
     return sorted(name for name, entry in parts.items() if entry["role"] in roles)
 
 
-def _members_with(parts: Json, *kinds: str) -> list[str]:
+def members_with(parts: Json, *kinds: str) -> list[str]:
     return [name for name in hosts_with(parts, "member") if parts[name]["source"]["kind"] in kinds]
 
 
@@ -24,8 +24,8 @@ def locking(servers: list[str]) -> Steps:
 def _until_the_swap(situation: Situation, parts: Json) -> Steps:
     lead, members = situation.membership.lead, hosts_with(parts, "member")
     fence = [("safety", [lead.name] if lead and lead.name in parts else []), ("fence", sorted(parts))]
-    if not _members_with(parts, "survivor"):
-        return [("export", []), ("stage", _members_with(parts, "snapshot", "aside", "in_place")), *fence]
+    if not members_with(parts, "survivor"):
+        return [("export", []), ("stage", members_with(parts, "snapshot", "aside", "in_place")), *fence]
     # A cluster reset knows its source only once nothing moves.
     spread: Steps = [("capture", members), ("export", []), ("stage", members)]
     return [("equip", members), *fence, ("elect", members), *([] if situation.cluster.is_seeding else spread)]
@@ -35,7 +35,7 @@ def walk(situation: Situation, parts: Json, *, prunes: bool = False) -> Steps:
     members, is_seeding = hosts_with(parts, "member"), situation.cluster.is_seeding
     # On RKE2 and K3s, a server without etcd has credentials to set aside too.
     attached = hosts_with(parts, "control_plane") if is_seeding else []
-    joining: Steps = [("attach", attached), ("join", _members_with(parts, "join", "survivor"))]
+    joining: Steps = [("attach", attached), ("join", members_with(parts, "join", "survivor"))]
     api_hosts = [host.name for host in situation.cluster.api_hosts if host.name in (*members, *attached)]
     return [
         *locking(sorted(parts)),
@@ -43,7 +43,7 @@ def walk(situation: Situation, parts: Json, *, prunes: bool = False) -> Steps:
         ("set_aside", sorted(members + attached)),
         ("restore", sorted(members + attached)),
         ("rejoin", members),
-        ("quorum", _members_with(parts, "snapshot", "aside", "in_place", "survivor")),
+        ("quorum", members_with(parts, "snapshot", "aside", "in_place", "survivor")),
         *(joining if is_seeding else []),
         ("unfence", hosts_with(parts, "member", "control_plane", "agent")),
         *([("prune", api_hosts[:1])] if prunes else []),

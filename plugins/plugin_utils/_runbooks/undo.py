@@ -52,7 +52,7 @@ def _parts(situation: Situation, target: Operation) -> Json:
 
 def survey_orders(situation: Situation) -> list[Json]:
     target = _target(situation)
-    if not target or _stopped_nothing(situation, target):
+    if not target or target.plan.get("delegate") or _stopped_nothing(situation, target):
         return []
     parts = _parts(situation, target)
     return walk.survey_orders(situation, walk.best_aside_order(situation, parts), parts)
@@ -105,6 +105,13 @@ def _findings(situation: Situation, target: Operation, plan: Json) -> Iterator[F
         yield walk.revisions_go_back("the old data is put back untouched")
 
 
+def _cannot_undo(situation: Situation, target: Operation) -> Finding:
+    safety = _safety_snapshot(situation, target)
+    message = f"{target.id} was left to a tool that deletes the old data, so there is none to put back."
+    fix = f"Run lifeboat.kube.{target.plan['runbook']} with lifeboat_snapshot={safety or 'another snapshot'}."
+    return blocker("undo_unavailable", message, fix)
+
+
 def _abandon(situation: Situation, target: Operation) -> Json:
     """Nothing was stopped, so only the lock and the canary are left to undo."""
     parts = {
@@ -125,6 +132,8 @@ def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
         return None, [blocker("undo_unavailable", message, "Check lifeboat_state_dir, or restore a snapshot.")]
     if _stopped_nothing(situation, target):
         return _abandon(situation, target), []
+    if target.plan.get("delegate"):
+        return None, [_cannot_undo(situation, target)]
     parts, unfinished = _parts(situation, target), situation.history.unfinished
     old = _old_members(situation, target)
     returning = [member for member in old if member.host and parts.get(member.host.name, {}).get("role") == "member"]

@@ -9,6 +9,7 @@ from ...module_utils._etcd.probe import still_running
 from ...module_utils._findings import Finding, blocker, warning
 from ...module_utils._host.addresses import url_address
 from ...module_utils._types import Json
+from ...module_utils._walk.journal import STOPPING
 from .._checks import hosts, members
 from .._codes import is_accepted
 from .._evidence.host import Host
@@ -57,7 +58,7 @@ def _lead_order(situation: Situation) -> Json:
         "kubelets": in_play,
         "excused_nodes": sorted({*plan.get("excused_nodes", []), *situation.vouched} - set(in_play)),
         # In a walk, a kubelet outside the play fails anyway, and waiting for it would only delay the news.
-        "await_others": situation.request["runbook"] == "verify",
+        "await_others": situation.request["runbook"] == "verify" or bool(plan.get("delegate")),
     }
 
 
@@ -93,6 +94,8 @@ def _how_to_fence(like: Host) -> str:
         product = settings["product"]
         killall = f"{product.upper()}_DATA_DIR={shlex.quote(settings['data_dir'])} {product}-killall.sh"
         return f"`systemctl disable --now {settings['unit']} && {killall}`"
+    if like.layout["distribution"] == "rke1":
+        return "`docker rm --force etcd kube-apiserver kube-controller-manager kube-scheduler`"
     if like.layout["distribution"] == "kubeadm":
         # Moving the manifests is not enough: a kubelet that cannot reach the API removes no pod.
         return "`systemctl disable --now kubelet && pkill -KILL '^(etcd$|kube-(api|control|sched))'`"
@@ -124,9 +127,10 @@ def _fence_time(situation: Situation, plan_id: str) -> float | None:
     records = [(host, host.operation(plan_id)) for host in situation.cluster.servers]
     return min(
         (
-            host.facts["seen_at"] - (host.storage["clock"] - record["steps"]["fence"]["started"])
+            host.facts["seen_at"] - (host.storage["clock"] - record["steps"][step]["started"])
             for host, record in records
-            if record and "fence" in record["steps"]
+            for step in STOPPING
+            if record and step in record["steps"]
         ),
         default=None,
     )
@@ -135,6 +139,8 @@ def _fence_time(situation: Situation, plan_id: str) -> float | None:
 def _how_to_restart(host: Host | None) -> str:
     if not host or not host.kubelet:
         return "Restart the kubelet's service"
+    if host.layout["distribution"] == "rke1":
+        return "Run `docker restart kubelet`"
     return "Restart the rke2 service" if host.is_windows else f"Run `systemctl restart {host.kubelet['unit']}`"
 
 
@@ -151,7 +157,7 @@ def _restarts(situation: Situation, kubelets: dict[str, str]) -> Iterator[Findin
             age = host.kubelet["age"]
             if age is None or host.facts["seen_at"] - age < fenced_at:
                 yield blocker("agent_not_restarted", f"Its kubelet has not restarted since {walk.id}.", fix, name)
-        elif walk.state == "open":
+        elif walk.state == "open" and not walk.plan.get("delegate"):
             unread = situation.unread_host(situation.aliases([node]))
             message = f"Its kubelet could not be restarted, and may act on the state from before {walk.id}."
             yield blocker("agent_not_restarted", message, fix, unread.name if unread else name)

@@ -154,11 +154,8 @@ def _supervisor_findings(situation: Situation, parts: Json) -> Iterator[Finding]
             yield from hosts.agent(host)
 
 
-def findings(situation: Situation, plan: Json) -> Iterator[Finding]:
+def membership_findings(situation: Situation, plan: Json) -> Iterator[Finding]:
     yield from members.named_hosts(situation)
-    yield from members.strays(
-        [host for host in situation.cluster.etcd_hosts if host.name not in plan["parts"] and not host.is_retired]
-    )
     yield from members.unaccounted(situation, situation.vouched)
     vouched = [suspect for suspect in suspects(situation) if "names" in suspect]
     yield from members.probes(situation, vouched)
@@ -167,6 +164,20 @@ def findings(situation: Situation, plan: Json) -> Iterator[Finding]:
         if set(entry["names"]) & situation.vouched:
             message = "It is taken on your word to be off, and cannot be fenced. It keeps its data."
             yield warning("member_unfenced", message, "Keep it off until this has finished.", entry["name"])
+
+
+def content_findings(situation: Situation, deleted_nodes: list[str]) -> Iterator[Finding]:
+    yield from nodes.differences(situation, deleted_nodes)
+    if not situation.present:
+        reason = situation.surveyed("present").get("error", "No member has any data.")
+        yield warning("loss_unknown", f"What will be lost cannot be shown. {reason}", "Go by the snapshot's age.")
+
+
+def findings(situation: Situation, plan: Json) -> Iterator[Finding]:
+    yield from members.strays(
+        [host for host in situation.cluster.etcd_hosts if host.name not in plan["parts"] and not host.is_retired]
+    )
+    yield from membership_findings(situation, plan)
     for host in hosts_in(situation, plan["parts"], "member", "control_plane", "removed", "agent"):
         yield from hosts.writable(host, [host.storage["state_disk"]])
         yield from hosts.fence(host)
@@ -182,10 +193,7 @@ def findings(situation: Situation, plan: Json) -> Iterator[Finding]:
         yield from _supervisor_findings(situation, plan["parts"])
     yield from nodes.unreachable_agents(situation, plan["excused_nodes"])
     if situation.snapshot:
-        yield from nodes.differences(situation, plan.get("delete_nodes", []))
-        if not situation.present:
-            reason = situation.surveyed("present").get("error", "No member has any data.")
-            yield warning("loss_unknown", f"What will be lost cannot be shown. {reason}", "Go by the snapshot's age.")
+        yield from content_findings(situation, plan.get("delete_nodes", []))
 
 
 def revisions_go_back(reason: str) -> Finding:

@@ -14,9 +14,12 @@ argument_specs:
       lifeboat_timeout: { type: raw, description: "Seconds that each wait may take. By default 300." }
       lifeboat_max_unpacked_size: { type: raw, description: "The most that an archive may unpack to. By default 16G." }
       lifeboat_report_dir: { type: raw, description: "Where the controller writes the reports." }
-      lifeboat_distribution: { type: str, description: "auto (the default), rke2, k3s, kubeadm or etcd." }
+      lifeboat_log_hours: { type: raw, description: "How many hours of each log are searched. By default 24." }
+      lifeboat_log_lines: { type: raw, description: "How many lines of each log go into a support bundle. By default 5000." }
+      lifeboat_support_bundle: { type: raw, description: "A file or folder on the controller, for a redacted support bundle." }
+      lifeboat_distribution: { type: str, description: "auto (the default), rke2, k3s, rke1, kubeadm or etcd." }
       lifeboat_state_dir: { type: path, description: "The journal's folder on each host. By default /var/lib/lifeboat." }
-      lifeboat_snapshot_dir: { type: path, description: "The snapshot folder on each host. By default RKE2's or K3s's own, else /var/backups/lifeboat." }
+      lifeboat_snapshot_dir: { type: path, description: "The snapshot folder on each host. By default the distribution's own, else /var/backups/lifeboat." }
       lifeboat_config_file: { type: path, description: "RKE2's, K3s's or etcd's configuration file, if discovery does not find it." }
       lifeboat_kubernetes_dir: { type: path, description: "By default /etc/kubernetes." }
       lifeboat_admin_kubeconfig: { type: path, description: "The kubeconfig for each server's own kubectl. By default admin.conf." }

@@ -12,7 +12,7 @@ import pytest
 from ansible_collections.lifeboat.kube.plugins.module_utils._etcd import data_dir, hpack, index
 from ansible_collections.lifeboat.kube.plugins.module_utils._host import environment
 from ansible_collections.lifeboat.kube.plugins.module_utils._host.addresses import join_address, split_address
-from ansible_collections.lifeboat.kube.plugins.module_utils._node.snapshot_folder import follow
+from ansible_collections.lifeboat.kube.plugins.module_utils._host.links import follow
 
 PRINTABLE = string.ascii_letters + string.digits + string.punctuation + " "
 

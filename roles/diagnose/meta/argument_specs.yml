@@ -1,0 +1,24 @@
+---
+argument_specs:
+  main:
+    short_description: Find out why a cluster or its restore is stuck, and change nothing
+    options:
+      lifeboat_log_hours: { type: raw, description: "How many hours of each log are searched. By default 24." }
+      lifeboat_log_lines: { type: raw, description: "How many lines of each log go into a support bundle. By default 5000." }
+      lifeboat_support_bundle: { type: raw, description: "A file or folder on the controller, for a redacted support bundle." }
+      lifeboat_rancher_cluster: { type: raw, description: "The cluster in Rancher, as NAME or NAMESPACE/NAME. By default the only one." }
+      lifeboat_kubeconfig: { type: raw, description: "A kubeconfig on the controller, or its content." }
+      lifeboat_context: { type: raw, description: "The kubeconfig's context." }
+      lifeboat_powered_off: { type: raw, description: "Names or addresses of members that you vouch are off." }
+      lifeboat_timeout: { type: raw, description: "Seconds that each wait may take. By default 300." }
+      lifeboat_report_dir: { type: raw, description: "Where the controller writes the reports." }
+      lifeboat_distribution: { type: str, description: "auto (the default), rke2, k3s, rke1, kubeadm or etcd." }
+      lifeboat_state_dir: { type: path, description: "The journal's folder on each host. By default /var/lib/lifeboat." }
+      lifeboat_snapshot_dir: { type: path, description: "The snapshot folder on each host. By default RKE2's or K3s's own, else /var/backups/lifeboat." }
+      lifeboat_config_file: { type: path, description: "RKE2's, K3s's or etcd's configuration file, if discovery does not find it." }
+      lifeboat_kubernetes_dir: { type: path, description: "By default /etc/kubernetes." }
+      lifeboat_admin_kubeconfig: { type: path, description: "The kubeconfig for each server's own kubectl. By default admin.conf." }
+      lifeboat_etcd_service: { type: str, description: "The systemd unit of a plain etcd. By default etcd." }
+      lifeboat_etcd_ca_cert: { type: path, description: "The CA of etcd's client port, in place of the discovered one." }
+      lifeboat_etcd_client_cert: { type: path, description: "The client certificate for etcd, in place of the discovered one." }
+      lifeboat_etcd_client_key: { type: path, description: "The path of that certificate's key." }
