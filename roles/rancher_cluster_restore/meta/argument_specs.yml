@@ -6,7 +6,7 @@ argument_specs:
       lifeboat_kubeconfig: { type: raw, description: "A kubeconfig on the controller, or its content." }
       lifeboat_context: { type: raw, description: "The kubeconfig's context." }
       lifeboat_rancher_cluster: { type: raw, description: "The cluster in Rancher, as NAME or NAMESPACE/NAME. By default the only one." }
-      lifeboat_snapshot: { type: raw, description: "latest (the default), an ETCDSnapshot, a file's name, a path on a host, s3://BUCKET/KEY or controller:PATH." }
+      lifeboat_snapshot: { type: raw, description: "latest, an ETCDSnapshot, a file's name, a path on a host, s3://BUCKET/KEY or controller:PATH." }
       lifeboat_rancher_restore_config: { type: raw, description: "What Rancher restores besides etcd: none (the default), kubernetesVersion or all." }
       lifeboat_confirm: { type: raw, description: "The id of the plan to apply. Without it, the role only plans." }
       lifeboat_removed: { type: raw, description: "Inventory hosts that leave the cluster for good." }
