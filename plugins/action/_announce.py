@@ -2,19 +2,37 @@
 
 from __future__ import annotations
 
+import time
+
 from ansible.utils.display import Display
 
 from ..module_utils._types import Json
+from ..plugin_utils import _window
 from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
+from ..plugin_utils._codes import blockers, settle
 from ..plugin_utils._output.summary import announcement
+
+
+def _within_window(request: Json, decision: Json) -> Json:
+    """What ends an outage is never held back: an undo, a resumed walk, or one that takes over from a broken one."""
+    plan = decision["plan"]
+    if not plan or decision["outcome"] != "planned" or request["runbook"] == "undo":
+        return decision
+    if decision["resumed"] or plan["inherits"] or decision.get("continues"):
+        return decision
+    options = request["options"]
+    found = _window.findings(options, time.time(), applies=decision["apply"])
+    findings = settle([*decision["findings"], *found], options["accept"])
+    return {**decision, "findings": findings, **({"outcome": "blocked", "apply": False} if blockers(findings) else {})}
 
 
 class ActionModule(LifeboatAction):
     _requires_connection = False
 
     def perform(self, arguments: Json) -> Json:
-        request, decision = arguments["request"], arguments["decision"]
+        request = arguments["request"]
+        decision = _within_window(request, arguments["decision"])
         Board(request["run"]).put("decision", decision)
         if decision["apply"]:
             Display().display(announcement(request, decision))

@@ -13,7 +13,7 @@ from ..plugin_utils._board import Board
 from ..plugin_utils._codes import blockers, settle
 from ..plugin_utils._diagnosis import attachment, text
 from ..plugin_utils._output import report as reports
-from ..plugin_utils._output.publication import publish
+from ..plugin_utils._output.publication import publish, with_summary
 from ..plugin_utils._output.summary import summary
 
 
@@ -32,6 +32,7 @@ class ActionModule(LifeboatAction):
         board = Board(request["run"])
         decision = _decision_to_diagnose(request) if request["runbook"] == "diagnose" else board.get("decision")
         verdict = arguments["verdict"] if arguments["verdict"].get("run") == request["run"] else None
+        decision = {**decision, "sections": board.sections()}
         report = reports.build(request, decision, board.steps(), verdict, time.time())
         if not attachment.is_wanted(report):
             words, published = summary(request, decision, report), publish(request, report)
@@ -41,7 +42,7 @@ class ActionModule(LifeboatAction):
             return self._ask_for_logs(report)
         files.remove(board.folder)
         Display().display(words)
-        return published
+        return with_summary(published, words)
 
     def _ask_for_logs(self, report: Json) -> Json:
         found = blockers(report["findings"])

@@ -14,7 +14,7 @@ from ..module_utils._types import Json
 from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._diagnosis import attachment, operator_log
 from ..plugin_utils._diagnosis.redaction import Redactor, known_values
-from ..plugin_utils._output.publication import publish
+from ..plugin_utils._output.publication import publish, with_summary
 from ..plugin_utils._output.text import printable
 from ..plugin_utils._rancher import conclusion, engine
 from ..plugin_utils._rancher.run import Run
@@ -40,7 +40,7 @@ class ActionModule(LifeboatAction):
         else:
             words, published = summary(report), publish(request, report)
         Display().display(words)
-        return {**published, "changed": bool(outcome.steps)}
+        return {**with_summary(published, words), "changed": bool(outcome.steps)}
 
     def _diagnose(self, request: Json, report: Json, redactor: Redactor) -> attachment.Result:
         try:

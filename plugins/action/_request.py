@@ -42,7 +42,8 @@ class ActionModule(LifeboatAction):
 
     def perform(self, arguments: Json) -> Json:
         hosts = {str(name): self.variables["hostvars"][name] for name in self.variables["ansible_play_batch"]}
-        options, findings = _options.read(self._values(hosts, arguments["options"]))
+        own = arguments["options"]
+        options, findings = _options.read(self._values(hosts, own))
         defaults = {option: getattr(constants, setting) for option, setting in _DEFAULTS.items()}
         request = {
             "runbook": arguments["runbook"],
@@ -51,6 +52,9 @@ class ActionModule(LifeboatAction):
             "check_mode": bool(self._task.check_mode),
             "hosts": {name: plain(variables.get("ansible_host", name)) for name, variables in hosts.items()},
             "options": options,
+            "cluster_variables": {
+                name: found for name in _options.CLUSTER_OPTIONS if (found := self._by_host(name, hosts, own))
+            },
             "snapshot_on_hosts": name_on_hosts(options["snapshot"]),
             "findings": findings + self._misplaced_pattern(hosts) + self._secret_findings(hosts),
             "command": command.describe(context.CLIARGS, defaults, self._inline_variables()),
@@ -78,20 +82,22 @@ class ActionModule(LifeboatAction):
             Board(request["run"]).put("provider", {**kept, "rke": request["rke"]})
         return request
 
-    def _values(self, hosts: Json, own: Json) -> dict[str, list[Any]]:
+    def _by_host(self, option: str, hosts: Json, own: Json) -> Json:
         """own holds this host's values, play variables included. An inventory may set them for other hosts alone."""
+        name, first = _options.PREFIX + option, hosts[self.host]
+        if name in self.variables and (name not in first or plain(first[name]) != own[name]):
+            return dict.fromkeys(hosts, own[name])  # Set above the inventory.
+        return {host: plain(variables[name]) for host, variables in hosts.items() if name in variables}
+
+    def _values(self, hosts: Json, own: Json) -> dict[str, list[Any]]:
         values: dict[str, list[Any]] = defaultdict(list)
         for variables in [self.variables, *hosts.values()]:
             for name in variables:
                 if name.startswith(_options.PREFIX):
                     values.setdefault(str(name), [])
         for option in _options.RUN_OPTIONS:
-            name = _options.PREFIX + option
-            first = hosts[self.host]
-            if name in self.variables and (name not in first or plain(first[name]) != own[name]):
-                values[name] = [own[name]]  # Set above the inventory.
-            elif name in values:
-                values[name] = [plain(variables[name]) for variables in hosts.values() if name in variables]
+            if (name := _options.PREFIX + option) in values:
+                values[name] = list(self._by_host(option, hosts, own).values())
         return dict(values)
 
     def _misplaced_pattern(self, hosts: Json) -> list[Finding]:

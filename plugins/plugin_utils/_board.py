@@ -8,6 +8,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections.abc import Sequence
+from typing import Any
 
 from ansible import constants
 
@@ -42,6 +44,13 @@ class Board:
 
     def get(self, topic: str) -> Json:
         return next(iter(self.all(topic)), {})
+
+    def add_section(self, name: str, fields: Json, lines: Sequence[str] = (), findings: Sequence[Any] = ()) -> None:
+        """Add to the report's lists, to the run's last words and to its findings. Sections are in order of name."""
+        self.put("section", {"name": name, "fields": fields, "lines": list(lines), "findings": list(findings)}, name)
+
+    def sections(self) -> list[Json]:
+        return sorted(self.all("section"), key=lambda section: section["name"])
 
     def steps(self) -> list[Json]:
         """What each host has answered to each step so far."""

@@ -21,6 +21,8 @@ NEVER_ACCEPTED = frozenset({
     "rancher_snapshot_metadata", "rancher_stalled", "rancher_version", "reset_failed", "reset_unavailable",
     "restore_failed", "rke_config_missing", "rke_failed", "rke_folder_wiped", "rke_state_unusable", "rke_unusable",
     "snapshot_corrupt", "snapshot_missing", "snapshot_too_large", "snapshot_unreadable", "step_failed",
+    "audit_no_snapshot", "bundle_failed", "bundle_missing", "bundle_unreadable", "bundle_mismatch", "drill_failed",
+    "drill_unavailable", "host_not_blank",
     "token_mismatch", "undo_no_quorum", "undo_unavailable", "variable_invalid",
 })  # fmt: skip
 ACCEPTABLE = frozenset({
@@ -40,6 +42,8 @@ ACCEPTABLE = frozenset({
     "safety_snapshot_failed", "server_url_stale", "snapshot_alarm", "snapshot_ambiguous", "snapshot_copied",
     "snapshot_dir_missing", "snapshot_dir_symlink", "snapshot_foreign", "snapshot_manifest", "snapshot_no_checksum",
     "token_overridden", "variable_unknown", "verify_cache", "verify_canary", "verify_content", "verify_hash",
+    "audit_stale", "audit_damaged", "audit_offsite", "audit_preflight", "audit_set_aside", "audit_drill",
+    "change_window", "drill_without_api", "retention_failed", "retention_held", "metrics_failed", "host_replaced",
     "verify_members", "verify_service", "version_skew",
 })  # fmt: skip
 # These fail a run although its servers are right.

@@ -25,9 +25,10 @@ HOST_OPTIONS = (
     *("etcd_client_cert", "etcd_client_key", "snapshot_dir", "state_dir"),
 )
 # These never enter a task's arguments or result. _secrets.py reads them.
-SECRET_OPTIONS = ("token", "s3", "kubeconfig")
+SECRET_OPTIONS = ("token", "s3", "kubeconfig", "bundle_identity")
 # AWX hands an earlier job's results to the next as variables.
-_RESULTS = ("outcome", "plan_id", "report")
+_RESULTS = ("outcome", "plan_id", "plan_snapshot", "summary", "report")
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 def _text(value: Any) -> str:
@@ -52,6 +53,20 @@ def _count(value: Any) -> int:
     if not _text(value).isdecimal() or int(value) < 1:
         raise ValueError("must be a whole number, 1 or more")
     return int(value)
+
+
+def duration(value: Any) -> int:
+    """A bare number is refused: hours, days and seconds are all likely."""
+    text = _text(value).lower()
+    part = r"(\d{1,6}) *(s(?:ec|econds?)?|m(?:in|inutes?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?) *"
+    if not re.fullmatch(f"(?:{part})+", text, re.ASCII):
+        raise ValueError("must be a duration with its unit, such as 45m, 26h, 30d or 2w")
+    return sum(int(number) * _UNITS[unit[0]] for number, unit in re.findall(part, text))
+
+
+def _lines(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [line.strip() for item in items for line in _text(item).lstrip("\ufeff").splitlines() if line.strip()]
 
 
 def _mapping(value: Any) -> Json:
@@ -119,12 +134,33 @@ RUN_OPTIONS: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "log_hours": (_count, 24),
     "log_lines": (_count, 5000),
     "support_bundle": (_text, None),
+    "bundle": (_text, None),
+    "replaces": (_words, []),
+    # A mistake in these two must not hold an undo back, so _window.py reads them when it needs them.
+    "window": (lambda value: value, None),
+    "window_margin": (lambda value: value, None),
+    "metrics_dir": (_text, None),
+    "metrics_host": (_text, None),
     "report_dir": (_text, None),
     "timeout": (_seconds, 300),
     "max_unpacked_size": (_size, DEFAULT_MAX_UNPACKED_SIZE),
 }
+# These may differ from cluster to cluster.
+CLUSTER_OPTIONS: dict[str, tuple[Callable[[Any], Any], Any]] = {
+    "label": (_text, None),
+    "retain_count": (_count, None),
+    "retain_age": (duration, None),
+    "retain_daily": (_count, None),
+    "retain_weekly": (_count, None),
+    "bundle_recipients": (_lines, []),
+    "max_age": (duration, 26 * 3600),
+    "max_drill_age": (duration, 30 * 86400),
+    "drill_host": (_text, None),
+    "drill_etcd": (_text, None),
+    "drill_apiserver": (_text, None),
+}
 KNOWN_VARIABLES = frozenset(
-    PREFIX + name for name in ("hosts", *RUN_OPTIONS, *HOST_OPTIONS, *SECRET_OPTIONS, *_RESULTS)
+    PREFIX + name for name in ("hosts", *RUN_OPTIONS, *CLUSTER_OPTIONS, *HOST_OPTIONS, *SECRET_OPTIONS, *_RESULTS)
 )
 
 
@@ -134,7 +170,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def _merge(name: str, values: list[Any]) -> Any:
-    read, default = RUN_OPTIONS[name]
+    read, default = RUN_OPTIONS.get(name) or CLUSTER_OPTIONS[name]
     if name == "confirm":
         values = ["" if value is None else value for value in values]
     else:
@@ -144,8 +180,31 @@ def _merge(name: str, values: list[Any]) -> Any:
     if isinstance(default, list):
         return sorted({word for words in parsed for word in words})
     if any(each != parsed[0] for each in parsed):
-        raise ValueError("differs from host to host, but holds for the whole run")
+        raise ValueError(
+            f"differs from host to host, but holds for the whole {'run' if name in RUN_OPTIONS else 'cluster'}"
+        )
     return parsed[0] if parsed else default
+
+
+def _merge_all(table: Json, values_of: Callable[[str], list[Any]], host: str = "") -> tuple[Json, list[Finding]]:
+    options, found = {}, []
+    for name, (_, default) in table.items():
+        try:
+            options[name] = _merge(name, values_of(name))
+        except ValueError as error:
+            options[name] = default
+            found.append(blocker("variable_invalid", f"{PREFIX}{name} {error}.", f"Correct {PREFIX}{name}.", host))
+    return options, found
+
+
+def for_cluster(request: Json, hosts: list[str]) -> tuple[Json, list[Finding]]:
+    """The CLUSTER_OPTIONS of these hosts. One that is wrong has its default, and a blocker."""
+    given = request.get("cluster_variables", {})
+
+    def values_of(name: str) -> list[Any]:
+        return [value for host, value in given.get(name, {}).items() if host in hosts]
+
+    return _merge_all(CLUSTER_OPTIONS, values_of, hosts[0])
 
 
 def _unknown_codes(accept: list[str]) -> list[Finding]:
@@ -161,17 +220,11 @@ def _unknown_codes(accept: list[str]) -> list[Finding]:
 
 def read(variables: dict[str, list[Any]]) -> tuple[Json, list[Finding]]:
     """variables maps each `lifeboat_` name to the values that it has across the hosts."""
-    options: Json = {}
     found = [
         warning(
             "variable_unknown", f"{name} is set, but means nothing.", suggestion(name, KNOWN_VARIABLES) or "Remove it."
         )
         for name in sorted(set(variables) - KNOWN_VARIABLES)
     ]
-    for name, (_, default) in RUN_OPTIONS.items():
-        try:
-            options[name] = _merge(name, variables.get(PREFIX + name, []))
-        except ValueError as error:
-            options[name] = default
-            found.append(blocker("variable_invalid", f"{PREFIX}{name} {error}.", f"Correct {PREFIX}{name}."))
-    return options, found + _unknown_codes(options["accept"])
+    options, wrong = _merge_all(RUN_OPTIONS, lambda name: variables.get(PREFIX + name, []))
+    return options, found + wrong + _unknown_codes(options["accept"])

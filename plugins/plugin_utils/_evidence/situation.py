@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ...module_utils._host.addresses import is_loopback
 from ...module_utils._types import Json
+from .._options import for_cluster
 from .cluster import Cluster
 from .host import Host
 from .membership import Membership
@@ -20,6 +21,8 @@ class Situation:
         self.history = cluster.history
         self.membership = Membership(cluster)
         self.surveys = surveys
+        # The variables that may differ from cluster to cluster.
+        self.settings, self.settings_findings = for_cluster(request, [host.name for host in cluster.hosts])
 
     @property
     def wanted(self) -> str:

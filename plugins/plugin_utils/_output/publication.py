@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 
 from ...module_utils._host import files
 from ...module_utils._types import Json
@@ -33,4 +34,14 @@ def publish(request: Json, report: Json) -> Json:
     stats = {"lifeboat_outcome": report["outcome"]}
     if report["plan_id"]:
         stats["lifeboat_plan_id"] = report["plan_id"]
+        if reference := (report["snapshot"] or {}).get("reference"):
+            stats["lifeboat_plan_snapshot"] = reference
     return {"changed": False, "report": report, "stats": stats, "error": error}
+
+
+def with_summary(published: Json, words: str) -> Json:
+    """AWX hands artifacts to the next job as variables, where a name with braces would be read as a template."""
+    return {
+        **published,
+        "stats": {**published["stats"], "lifeboat_summary": re.sub(r"\{(?=[{%#])", "{ ", words.strip())},
+    }

@@ -17,9 +17,12 @@ _SUCCESS = {
     "purge": "purged",
     "snapshot": "saved",
     "verify": "verified",
+    "audit": "audited",
+    "drill": "drilled",
     "rancher_cluster_restore": "restored",
     "rancher_cluster_snapshot": "saved",
 }
+_SECTION_FIELDS = ("retention", "bundles", "fleet", "drills")
 _SAVED_FACTS = ("path", "cluster", "sha256", "size", "revision", "key_count", "created")
 
 
@@ -75,7 +78,8 @@ def _results(steps: list[Json], name: str) -> list[Json]:
 
 def _outcome(request: Json, decision: Json, steps: list[Json], verdict: Json | None, failed: bool) -> str:
     if not steps and verdict is None:
-        return "failed" if decision["apply"] else str(decision["outcome"])
+        has_failed = decision["apply"] or (failed and decision["outcome"] != "blocked")
+        return "failed" if has_failed else str(decision["outcome"])
     if failed or (decision["apply"] and not _results(steps, "finish")):
         return "failed"
     return _SUCCESS[request["runbook"]]
@@ -83,7 +87,9 @@ def _outcome(request: Json, decision: Json, steps: list[Json], verdict: Json | N
 
 def build(request: Json, decision: Json, steps: list[Json], verdict: Json | None, now: float) -> Json:
     # A failed step cannot be accepted afterwards.
-    findings = settle([*decision["findings"], *_step_findings(steps), *(verdict or {}).get("findings", [])], [])
+    sections = decision.get("sections", [])
+    added = settle([each for section in sections for each in section["findings"]], request["options"]["accept"])
+    findings = settle([*decision["findings"], *_step_findings(steps), *(verdict or {}).get("findings", []), *added], [])
     plan = decision["plan"] or {}
     outcome = _outcome(request, decision, steps, verdict, bool(blockers(findings)))
     return {
@@ -112,6 +118,7 @@ def build(request: Json, decision: Json, steps: list[Json], verdict: Json | None
         "safety_snapshot": next(
             ({"host": r["host"], "path": r["path"]} for r in _results(steps, "safety") if "path" in r), None
         ),
+        **{name: [each for part in sections for each in part["fields"].get(name, [])] for name in _SECTION_FIELDS},
         "kept": {
             **{each["host"]: each["path"] for each in _results(steps, "keep")},
             **{each["host"]: each["state_copy"] for each in _results(steps, "delegate") if each.get("state_copy")},

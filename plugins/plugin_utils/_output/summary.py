@@ -25,6 +25,8 @@ _AFTERWARDS = (
 _NEEDS_NEW_PLAN = ("rancher_plan_failed", "rancher_request_changed")
 _DONE = {
     "saved": "each file has a manifest, and holds every Secret. Keep a copy off these hosts.",
+    "audited": "every cluster has a good, fresh snapshot.",
+    "drilled": "each snapshot was restored into a throw-away etcd, and its content is right.",
     "verified": "the members agree, and every API server and kubelet that was found is up to date.",
 }
 
@@ -112,6 +114,8 @@ def _ending(request: Json, decision: Json, report: Json) -> Iterator[str]:
     elif outcome == "planned" and decision["plan"]:
         yield "Nothing has been changed. To apply this plan:"
         yield from paste(request, report["command"])
+    elif outcome == "planned" and report["runbook"] == "drill":
+        yield "PLANNED: without --check, the drill runs."
     elif outcome == "planned":
         yield printable(f"PLANNED: without --check, a snapshot is saved on {', '.join(decision['saves'])}.")
     elif outcome == "failed":
@@ -145,5 +149,6 @@ def summary(request: Json, decision: Json, report: Json) -> str:
         lines.append(printable(f"{saved['host']}:{saved['path']} ({facts})"))
         if saved["url"]:
             lines.append(printable(f"  {saved['url']} (read back, and verified)"))
+    lines += [printable(line) for section in decision.get("sections", []) for line in section["lines"]]
     lines += finding_lines(_still_relevant(decision, report), with_info=request["runbook"] == "preflight")
     return "\n".join([*lines, "", *_ending(request, decision, report), ""]).replace("\n\n\n", "\n\n")

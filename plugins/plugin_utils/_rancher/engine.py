@@ -12,6 +12,7 @@ from ...module_utils._errors import LifeboatError, failure
 from ...module_utils._findings import Finding, blocker, warning
 from ...module_utils._types import Json
 from ...module_utils._units import time_text
+from .. import _window
 from .._codes import blockers, settle
 from .._kube.resources import NAMESPACES
 from .._output import command
@@ -112,6 +113,9 @@ class Engine:
             message = f"{given} is not today's plan." if given else "lifeboat_confirm is empty."
             fix = "Run without lifeboat_confirm, read the plan, and use the command that it prints."
             self._report([blocker("confirm_stale", message, fix)])
+        # With a walk open, Rancher may be down already.
+        if plan_id and self._runbook.destructive and not journal.open:
+            self._report(_window.findings(self._options, time.time(), applies=given == plan_id))
         if not blockers(outcome.findings):
             outcome.name = "planned" if plan_id else "unchanged"
         return outcome.name == "planned" and (given == plan_id or not self._runbook.destructive)

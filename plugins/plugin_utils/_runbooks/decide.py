@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from types import ModuleType
 
-from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._findings import Finding, blocker
 from ...module_utils._types import Json
-from .._checks import hosts, nodes
 from .._codes import AGENT_CODES, blockers, settle
 from .._evidence import machines
-from .._evidence.cluster import group, read_hosts
 from .._evidence.host import Host
 from .._evidence.situation import Situation
 from . import (
@@ -26,6 +24,7 @@ from . import (
     verify,
     walk,
 )
+from .fleet import Fleet
 
 _PLANNERS = {
     "preflight": restore,
@@ -35,7 +34,6 @@ _PLANNERS = {
     "purge": purge,
     "rancher_cluster_restore": rancher_restore,
 }
-_MANY_CLUSTERS = ("snapshot", "verify")
 
 
 def _planner(situation: Situation) -> ModuleType:
@@ -43,58 +41,9 @@ def _planner(situation: Situation) -> ModuleType:
     return rke_restore if planner is restore and situation.cluster.distribution == "rke1" else planner
 
 
-def _other_datastore(among: list[Host]) -> bool:
-    return any(host.supervisor.get("datastore", "etcd") != "etcd" for host in among)
-
-
-class _Fleet:
-    def __init__(self, request: Json, node_results: dict[str, Json], surveys: list[Json]) -> None:
-        self.request = request
-        self.hosts: list[Host] = read_hosts(request, node_results)
-        clusters = group(self.hosts, request["options"]["new"])
-        # Another datastore has a finding of its own.
-        self.headless = [each for each in clusters if not each.etcd_hosts and not _other_datastore(each.hosts)]
-        self.situations = [Situation(request, self.hosts, each, surveys) for each in clusters if each.etcd_hosts]
-
-    @property
-    def only(self) -> Situation | None:
-        usable = len(self.situations) == 1 and not any(cluster.servers for cluster in self.headless)
-        return self.situations[0] if usable and not blockers(self.request["findings"]) else None
-
-    def findings(self) -> Iterator[Finding]:
-        yield from self.request["findings"]
-        harmless, placed = set(), set()
-        for situation in self.situations:
-            harmless |= nodes.workers(situation)
-            placed |= situation.known_names
-            if confirmation.confirmed_operation(situation):
-                # The frozen plan names every host that is needed.
-                harmless |= {host.name.lower() for host in self.hosts}
-            yield from hosts.listed_twice(situation.cluster.servers)
-        yield from hosts.unread(
-            self.hosts, harmless, placed=placed if self.request["runbook"] in _MANY_CLUSTERS else None
-        )
-        if not self.situations and _other_datastore(self.hosts):
-            return
-        if not self.situations:
-            fix = "Check the inventory, lifeboat_hosts and --limit. If manifests were moved by hand, put them back."
-            yield blocker("no_cluster", "No host in the play is known to run etcd.", fix)
-            return
-        for cluster in self.headless:
-            names = ", ".join(host.name for host in cluster.hosts)
-            message = f"{names}: part of a cluster whose etcd hosts are not in the play, or cannot be read."
-            # For a nightly snapshot, that is a cluster without a backup.
-            report = blocker if cluster.servers or self.request["runbook"] == "snapshot" else warning
-            yield report("no_cluster", message, "Add its etcd hosts, or narrow lifeboat_hosts.")
-        if len(self.situations) > 1 and self.request["runbook"] not in _MANY_CLUSTERS:
-            described = "; ".join(", ".join(host.name for host in each.cluster.servers) for each in self.situations)
-            message = f"The play holds {len(self.situations)} clusters: {described}."
-            yield blocker("multiple_clusters", message, "Choose one with -e lifeboat_hosts=GROUP.")
-
-
 def survey_orders(request: Json, node_results: dict[str, Json]) -> Json:
     """Return the orders by host, in two waves: the snapshot is read first, as the rest builds on it."""
-    fleet = _Fleet(request, node_results, [])
+    fleet = Fleet(request, node_results, [])
     situation, orders = fleet.only, []
     if situation and request["runbook"] in _PLANNERS:
         operation = confirmation.confirmed_operation(situation)
@@ -181,7 +130,7 @@ def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
 
 def decide(request: Json, node_results: dict[str, Json], survey_results: list[Json]) -> Json:
     surveys = [result["survey"] for result in survey_results if result and "survey" in result]
-    fleet = _Fleet(request, node_results, surveys)
+    fleet = Fleet(request, node_results, surveys)
     findings = [*fleet.findings(), *_survey_failures(surveys)]
     decision: Json = {
         "outcome": "passed",
@@ -208,20 +157,20 @@ def decide(request: Json, node_results: dict[str, Json], survey_results: list[Js
         decision.update(outcome="blocked", apply=False)
     if request["check_mode"]:
         decision["apply"] = False
-    clusters = [{"name": each.cluster.name, "distribution": each.cluster.distribution} for each in fleet.situations]
+    clusters = fleet.described()
     # Snapshot and verify go on with the clusters that they can.
     usable = bool(clusters) and not blockers(request["findings"])
     return {**decision, "findings": settled, "clusters": clusters, "usable": usable}
 
 
 def verify_orders(request: Json, node_results: dict[str, Json]) -> dict[str, Json]:
-    fleet = _Fleet(request, node_results, [])
+    fleet = Fleet(request, node_results, [])
     return {host: order for situation in fleet.situations for host, order in verify.orders(situation).items()}
 
 
 def verdict(request: Json, node_results: dict[str, Json], answers: dict[str, Json]) -> Json:
     """`verified` is about the servers. `complete` needs every kubelet too."""
-    fleet = _Fleet(request, node_results, [])
+    fleet = Fleet(request, node_results, [])
     findings = [finding for situation in fleet.situations for finding in verify.findings(situation, answers)]
     if not fleet.situations:
         findings.append(blocker("no_cluster", "No etcd host can be read.", "Check the hosts."))

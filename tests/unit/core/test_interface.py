@@ -13,7 +13,10 @@ PLUGINS = "ansible_collections.lifeboat.kube.plugins"
 ROOT = Path(__file__).resolve().parents[3]
 MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/*.py"))
 RUNBOOKS = sorted(path.stem for path in ROOT.glob("playbooks/[a-z]*.yml"))
-SETTABLE = {f"lifeboat_{name}" for name in (*_options.RUN_OPTIONS, *_options.HOST_OPTIONS, *_options.SECRET_OPTIONS)}
+SETTABLE = {
+    f"lifeboat_{name}"
+    for name in (*_options.RUN_OPTIONS, *_options.CLUSTER_OPTIONS, *_options.HOST_OPTIONS, *_options.SECRET_OPTIONS)
+}
 CODES = _codes.ACCEPTABLE | _codes.NEVER_ACCEPTED
 
 
