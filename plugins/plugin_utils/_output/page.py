@@ -2,61 +2,73 @@
 
 from __future__ import annotations
 
+import base64
+import functools
+import hashlib
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
 import jinja2
+from markupsafe import Markup
 
 from ...module_utils._types import Json
+from ._html import fleet, headline, parts, timeline, wording
+from .text import printable
 
-_TEMPLATE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<title>Lifeboat {{ runbook }}: {{ outcome }}</title>
-<style>
-body { font: 15px/1.4 system-ui, sans-serif; margin: 2em auto; max-width: 70em; padding: 0 1em; }
-table { border-collapse: collapse; width: 100%; }
-th, td { border-bottom: 1px solid #ccc; padding: .3em .6em; text-align: left; vertical-align: top; }
-code { overflow-wrap: anywhere; }
-.blocker, .blocked, .failed, .cause { color: #b00020; } .warning { color: #8a5a00; }
-</style>
-<h1>{{ runbook | capitalize }}: <span class="{{ outcome }}">{{ outcome }}</span></h1>
-<p>{{ started }} to {{ finished }}. Cluster {{ clusters | map(attribute="name") | join(", ") or "unknown" }}.
-{% if plan_id %}Plan {{ plan_id }}.{% endif %}
-{% if outage_seconds is not none %}Outage {{ outage_seconds }} s.{% endif %}</p>
-{% if snapshot %}<p>Snapshot {{ snapshot.host or "controller" }}:{{ snapshot.path }},
-SHA-256 {{ snapshot.sha256 }}</p>{% endif %}
-{% for each in saved %}<p>Saved {{ each.host }}:{{ each.path }}, SHA-256 {{ each.sha256 }}</p>{% endfor %}
-{% if command %}<p><code>{{ command }}</code></p>{% endif %}
-{% if diagnosis %}<h2>Diagnosis</h2>
-{% if diagnosis.causes %}<table><tr><th>Kind<th>Id<th>Host<th>Problem and evidence<th>Count<th>Next
-{% for each in diagnosis.causes %}<tr><td class="{{ each.kind }}">{{ each.kind }}<td>{{ each.id }}
-<td>{{ each.host or each.address or "" }}<td>{{ each.title }}<br><code>{{ each.evidence }}</code>
-<br>{{ each.source }} {{ each.first or "" }}<td>{{ each.count }}<td>{{ each.fix }}<br><code>{{ each.command }}</code>
-{% endfor %}</table>{% else %}<p>No known cause was found.</p>{% endif %}
-{% for name in ("last_errors", "overcome", "harmless") if diagnosis[name] %}
-<h3>{{ name | replace("_", " ") | capitalize }}</h3>
-<table><tr><th>Host<th>Log<th>Line<th>Count
-{% for each in diagnosis[name] %}<tr><td>{{ each.host or "" }}<td>{{ each.source }}
-<td>{% if each.title %}{{ each.title }}<br>{% endif %}<code>{{ each.evidence }}</code><td>{{ each.count }}
-{% endfor %}</table>{% endfor %}
-{% for each in diagnosis.logs if not each.complete %}<p class="warning">Not read in full: {{ each.host or "" }}
-{{ each.source }}. {{ each.problem or "" }}</p>{% endfor %}{% endif %}
-{% if findings %}<h2>Findings</h2>
-<table><tr><th>Severity<th>Code<th>Host<th>Problem<th>Fix
-{% for each in findings %}<tr><td class="{{ each.severity }}">{{ "accepted" if each.accepted else each.severity }}
-<td>{{ each.code }}<td>{{ each.host }}<td>{{ each.message }}<td>{{ each.fix }}
-{% endfor %}</table>{% endif %}
-{% for effect, summary in (loss or {}).items() %}<h2>{{ effect | capitalize }}: {{ summary.count }}</h2>
-{% if summary.groups %}<table><tr><th>Kind<th>Namespace<th>Count<th>Names
-{% for each in summary.groups %}<tr><td>{{ each.kind }}<td>{{ each.namespace }}<td>{{ each.count }}
-<td>{{ each.names | join(", ") }}{{ ", ..." if each.count > each.names | length }}
-{% endfor %}</table>{% endif %}{% endfor %}
-{% if steps %}<h2>Steps</h2>
-<table><tr><th>Step<th>Started<th>Seconds<th>Hosts
-{% for each in steps %}<tr><td class="{{ "failed" if each.failed }}">{{ each.name }}<td>{{ each.started }}
-<td>{{ each.seconds }}<td>{{ each.hosts | join(", ") }}
-{% endfor %}</table>{% endif %}
-</html>
-"""
+_TEMPLATES = Path(__file__).with_name("_html") / "templates"
+_TONES = {"blocked": "bad", "failed": "bad", "planned": "plain", "unchanged": "plain", "diagnosed": "plain"}
+# A list that grows with a cluster's content is cut here.
+_ROWS = 200
+
+
+def _visible(value: Any) -> Any:
+    """Escaping leaves control characters, with which a name could hide, or turn the text around it backwards."""
+    if value is None:
+        return ""
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return "".join(each if each in "\n\N{NO-BREAK SPACE}" else printable(each) for each in value)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        finalize=_visible,
+        # Older reports lack the newer fields.
+        undefined=jinja2.ChainableUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(wording.FILTERS)
+    return environment
+
+
+def _tally(findings: list[Json]) -> str:
+    counts = Counter("accepted blocker" if each.get("accepted") else each["severity"] for each in findings)
+    return ", ".join(wording.counted(count, "note" if kind == "info" else kind) for kind, count in counts.items())
 
 
 def render(report: Json) -> str:
-    return jinja2.Environment(autoescape=True).from_string(_TEMPLATE).render(report)
+    style = (_TEMPLATES / "page.css").read_text(encoding="utf-8")
+    steps = timeline.lay_out(report)
+    clusters = fleet.rows(report.get("fleet", []))
+    first_clusters, other_clusters = fleet.split(clusters)
+    view = {
+        "style": Markup(style),
+        "style_hash": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        "title": headline.TITLES.get(report["runbook"]) or report["runbook"].capitalize(),
+        "tone": _TONES.get(report["outcome"], "good"),
+        "sentences": headline.sentences(report, steps["outage"] if steps else None),
+        "tally": _tally(report["findings"]),
+        "labels": {each["name"]: each.get("label") or each["name"] for each in report["clusters"]},
+        "timeline": steps,
+        "fleet": clusters,
+        "first_clusters": first_clusters,
+        "other_clusters": other_clusters,
+        "duties": parts.duties(report),
+        "rows": _ROWS,
+    }
+    return _environment().get_template("page.html.j2").render(view, report=report)

@@ -1,4 +1,4 @@
-"""A run's report. docs/runbooks.md describes the format."""
+"""A run's report. docs/reports.md describes the format."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from ...module_utils._units import time_text
 from .._checks.hosts import on_host
 from .._codes import blockers, settle
 from .._evidence import election
+from . import outage
 
 FORMAT = 1
 _SUCCESS = {
@@ -46,7 +47,7 @@ def _step_findings(steps: list[Json]) -> list[Finding]:
     return found
 
 
-def _timeline(steps: list[Json]) -> list[Json]:
+def _timeline(steps: list[Json], origin: float) -> list[Json]:
     timeline = []
     for name in dict.fromkeys(entry["step"] for entry in steps):
         own = [entry for entry in steps if entry["step"] == name]
@@ -56,19 +57,33 @@ def _timeline(steps: list[Json]) -> list[Json]:
                 "name": name,
                 "hosts": sorted(entry["host"] for entry in own),
                 "started": time_text(started),
+                "offset": round(started - origin, 1),
                 "seconds": round(max(entry["finished"] for entry in own) - started, 1),
                 "failed": any(entry["error"] for entry in own),
+                "failed_hosts": sorted(entry["host"] for entry in own if entry["error"]),
             }
         )
     return timeline
 
 
-def _outage(steps: list[Json]) -> float | None:
-    """From the start of the fence until the last server is back, or for as long as another tool works."""
-    first, last = ("cede", "delegate") if any(entry["step"] == "cede" for entry in steps) else ("fence", "unfence")
-    fenced = [entry["started"] for entry in steps if entry["step"] == first]
-    back = [entry["finished"] for entry in steps if entry["step"] == last and not entry["error"]]
-    return round(max(back) - min(fenced), 1) if fenced and back else None
+def _parts(decision: Json) -> Json:
+    """What the plan asks of each host."""
+    plan = decision["plan"] or {}
+    parts = plan.get("parts", {})
+    return {
+        "hosts": {name: part["role"] for name, part in parts.items()},
+        "sources": {name: part["source"]["kind"] for name, part in parts.items() if part.get("source")},
+        "agents": decision.get("agents", []),
+        "powered_off": plan.get("vouched", []),
+        "delegate": plan.get("delegate"),
+        "undoes": plan.get("undoes"),
+        "resumed": bool(decision.get("resumed")),
+        "purge": [
+            {"host": name, "path": each["path"], "size": each["size"]}
+            for name, part in sorted(parts.items())
+            for each in part.get("delete", [])
+        ],
+    }
 
 
 def _results(steps: list[Json], name: str) -> list[Json]:
@@ -92,6 +107,8 @@ def build(request: Json, decision: Json, steps: list[Json], verdict: Json | None
     findings = settle([*decision["findings"], *_step_findings(steps), *(verdict or {}).get("findings", []), *added], [])
     plan = decision["plan"] or {}
     outcome = _outcome(request, decision, steps, verdict, bool(blockers(findings)))
+    timeline = _timeline(steps, request["started"])
+    down = outage.find(timeline, now - request["started"])
     return {
         "format": FORMAT,
         "runbook": request["runbook"],
@@ -105,12 +122,13 @@ def build(request: Json, decision: Json, steps: list[Json], verdict: Json | None
         "accepted": request["options"]["accept"],
         "command": decision.get("command") if outcome in ("planned", "failed") else None,
         "snapshot": plan.get("snapshot"),
-        "hosts": {name: part["role"] for name, part in plan.get("parts", {}).items()},
+        **_parts(decision),
         "seed": plan.get("seed") or election.seed(steps),
         "deleted_nodes": plan.get("delete_nodes", []),
         "loss": decision["loss"],
-        "steps": _timeline(steps),
-        "outage_seconds": _outage(steps),
+        "steps": timeline,
+        "outage": down,
+        "outage_seconds": down["seconds"] if down and down["over"] else None,
         "saved": [
             {"host": each["host"], "url": each.get("url"), **{name: each[name] for name in _SAVED_FACTS}}
             for each in _results(steps, "save")
