@@ -6,7 +6,7 @@ import contextlib
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from .._errors import LifeboatError
 
@@ -36,7 +36,12 @@ def _environment(own: Mapping[str, str] | None) -> dict[str, str]:
 
 @contextlib.contextmanager
 def started(
-    argv: Sequence[str], log: str, *, env: Mapping[str, str] | None = None, folder: str = "/"
+    argv: Sequence[str],
+    log: str,
+    *,
+    env: Mapping[str, str] | None = None,
+    folder: str = "/",
+    in_child: Callable[[], None] | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run a server with its output in a private file, and under the umask that systemd would give it."""
     with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as output:
@@ -49,6 +54,7 @@ def started(
                 env=_environment(env),
                 cwd=folder,
                 umask=0o22,
+                preexec_fn=in_child,
             )
         except OSError as error:
             raise LifeboatError(f"Cannot run {argv[0]}: {error.strerror}.", "Install it again.") from None

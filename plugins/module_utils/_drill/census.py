@@ -1,0 +1,129 @@
+"""Every kind, listed through the throw-away API server and counted against the snapshot."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+from .._errors import LifeboatError
+from .._etcd.client import Etcd
+from .._snapshot.kubernetes import classify
+from .._snapshot.reader import Snapshot
+from .._types import Json, Progress
+from .apiserver import METADATA, Api, ApiError
+
+T = TypeVar("T")
+_DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+# Listing it would probe the scheduler and the controller manager on this host.
+_NOT_STORED = ("componentstatuses",)
+_SETTLING = 30
+
+
+class Kind(NamedTuple):
+    # As the snapshot reader names it.
+    name: str
+    path: str
+    has_webhook: bool = False
+
+
+def custom_kind(definition: Json) -> Kind | None:
+    """At its storage version if that is served, which needs a webhook least often. None if it is not served."""
+    spec, status = definition["spec"], definition.get("status", {})
+    served = sorted((each for each in spec["versions"] if each["served"]), key=lambda each: not each["storage"])
+    conditions = {each["type"]: each["status"] for each in status.get("conditions") or []}
+    if not served or conditions.get("NamesAccepted") == "False":
+        return None
+    path = f"/apis/{spec['group']}/{served[0]['name']}/{spec['names']['plural']}"
+    return Kind(definition["metadata"]["name"], path, spec.get("conversion", {}).get("strategy") == "Webhook")
+
+
+class Census:
+    def __init__(self, api: Api, etcd: Etcd, snapshot: Snapshot, unopened: list[str]) -> None:
+        """unopened says how the values start for which the server was knowingly given no key."""
+        self._api, self._etcd, self._snapshot = api, etcd, snapshot
+        self._unopened = tuple(each.encode() for each in unopened)
+        self._revision: int = snapshot.info["revision"]
+
+    def _settled(self, ask: Callable[[], T]) -> T:
+        """A server that has just started takes a moment to serve each group."""
+        deadline = time.monotonic() + min(_SETTLING, self._api.timeout)
+        while True:
+            try:
+                return ask()
+            except ApiError as error:
+                if not error.may_pass or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.1)
+
+    def _get(self, path: str) -> Json:
+        return self._settled(lambda: self._api.get(path))
+
+    def _group_paths(self) -> list[str]:
+        """Not from /apis, which fills up bit by bit. This list is fixed at the start, and has only what is built in."""
+        paths = self._get("/")["paths"]
+        return ["/api/v1", *(path for path in paths if path.startswith("/apis/") and path.count("/") == 3)]
+
+    def _built_in(self, foreign: set[str]) -> Iterator[Kind]:
+        for path in self._group_paths():
+            if path.split("/")[2] not in foreign:
+                for resource in self._get(path)["resources"]:
+                    if "list" in resource["verbs"] and resource["name"] not in _NOT_STORED:
+                        yield Kind(resource["name"], f"{path}/{resource['name']}")
+
+    def _all(self, path: str, keep: Callable[[Json], T]) -> list[T]:
+        try:
+            return self._settled(lambda: [keep(each) for each in self._api.items(path, self._revision)])
+        except ApiError:
+            return []  # It is a kind like the others, so its own listing reports that.
+
+    def _kinds(self) -> list[Kind]:
+        definitions = self._all(_DEFINITIONS, lambda each: (each["spec"]["group"], custom_kind(each)))
+        services = self._all("/apis/apiregistration.k8s.io/v1/apiservices", lambda each: each["spec"])
+        foreign = {each["group"] for each in services if each.get("service")}
+        found: dict[str, Kind] = {}
+        for kind in [*self._built_in(foreign), *(kind for group, kind in definitions if kind and group not in foreign)]:
+            found.setdefault(kind.name, kind)
+        return list(found.values())
+
+    def _holds_unopened(self, name: str) -> bool:
+        prefix = self._snapshot.info["prefix"]
+        keys = [key for key in self._snapshot.index if (classify(key, prefix) or [""])[0] == name]
+        folders = {key.rpartition(b"/")[0] + b"/" for key in keys if self._unopened}
+        values = (pair for folder in folders for pair in self._etcd.values(folder))
+        return any(value.startswith(self._unopened) for _, value in values)
+
+    def _count(self, kind: Kind) -> int:
+        return self._settled(lambda: sum(1 for _ in self._api.items(kind.path, self._revision, METADATA)))
+
+    def take(self, progress: Progress) -> Json:
+        """Raises LifeboatError for a kind that cannot be read, or that has another count."""
+        stored: dict[str, int] = self._snapshot.info["resources"]
+        counts: dict[str, int] = {}
+        passed_over: dict[str, list[str]] = {"needs_webhook": [], "needs_key": []}
+        problems = []
+        for kind in self._kinds():
+            progress(f"listing {kind.name}")
+            try:
+                counts[kind.name] = self._count(kind)
+            except ApiError as error:
+                if kind.has_webhook and "conversion webhook" in error.message:
+                    passed_over["needs_webhook"].append(kind.name)
+                elif self._holds_unopened(kind.name):
+                    passed_over["needs_key"].append(kind.name)
+                else:
+                    problems.append(f"{kind.name} cannot be listed: {error.message}")
+                continue
+            if counts[kind.name] != (expected := stored.get(kind.name, 0)):
+                problems.append(f"it lists {counts[kind.name]} {kind.name}, and the file holds {expected}")
+        if problems:
+            more = f" Likewise {len(problems) - 1} more kinds." if problems[1:] else ""
+            fix = "Check the encryption keys and the API server's release. If those are right, the object is damaged."
+            raise LifeboatError(f"Through the API server, {problems[0].rstrip('.')}.{more}", fix)
+        return {
+            "kinds": len(counts),
+            "objects": sum(counts.values()),
+            "secrets_decrypted": counts.get("secrets"),
+            **passed_over,
+            "not_served": sorted(set(stored).difference(counts, *passed_over.values())),
+        }
