@@ -6,7 +6,7 @@ import contextlib
 import time
 
 from ..module_utils._errors import LifeboatError
-from ..module_utils._findings import Finding, blocker
+from ..module_utils._findings import Finding, blocker, warning
 from ..module_utils._node.snapshot_folder import DEFAULT_SNAPSHOT_DIR
 from ..module_utils._types import Json
 from ..modules.node_info import ARGUMENT_SPEC
@@ -17,6 +17,7 @@ from ..plugin_utils._checks.hosts import on_host
 from ..plugin_utils._evidence import certificates, rke1_layout, s3
 from ..plugin_utils._evidence import layout as layouts
 from ..plugin_utils._evidence.supervisor_layout import SupervisorHost
+from ..plugin_utils._recovery.foresight import Foresight
 from ..plugin_utils._secrets import READERS, Secrets
 
 _FACTS = (
@@ -27,6 +28,7 @@ _FACTS = (
     "rancher_agent_can_run",
     "rancher_agent_state",
     "can_control",
+    "furnished",
 )
 
 
@@ -52,6 +54,10 @@ class ActionModule(LifeboatAction):
         _, options = self.validate_argument_spec(ARGUMENT_SPEC)
         findings: list[Finding]
         evidence: Json = {}
+        self.run_id = self.variable("_lifeboat_run")
+        self.foresight: Foresight | None = None
+        self.recovery: list[Finding] = []
+        self.is_foreseen = False
         try:
             evidence = self._discover(arguments, options)
             layout = evidence["layout"]
@@ -60,8 +66,29 @@ class ActionModule(LifeboatAction):
                 findings += supervisors.configuration(layout, evidence["state"], evidence["facts"])
         except LifeboatError as error:
             findings = [blocker(error.code, error.message, error.fix)]
+            if self.is_foreseen:
+                # How the hosts are paired is no one host's fault.
+                self.recovery.append(on_host(findings[0], "" if error.code == "variable_invalid" else self.host))
         own = [on_host(finding, self.host) for finding in findings]
-        return {"changed": False, **_public(evidence, options), "findings": own, "private": evidence}
+        if self.run_id and self.variables.get("lifeboat_bundle_identity"):
+            evidence["has_identity"] = True
+        result = {"changed": False, **_public(evidence, options), "findings": own, "private": evidence}
+        return {**result, "recovery": self.recovery} if self.recovery else result
+
+    def _foresee(self, options: Json) -> Json | None:
+        """For a blank host in a restore from a bundle: what it would answer if it had its files."""
+        board = Board(self.run_id)
+        if error := board.of("recovery-error", self.host):
+            self.recovery.append(blocker(error["code"], error["message"], error["fix"], self.host))
+        if board.all("recovery-error") or not (facts := board.of("new-host", self.host)):
+            return None
+        self.is_foreseen = True
+        board.put("new-host", {**facts, "options": options}, self.host)
+        for newer in board.get("recovery")["newer"]:
+            fix = "To restore that one, name it in lifeboat_snapshot, and an earlier bundle in lifeboat_bundle."
+            self.recovery.append(warning("bundle_missing", f"{newer} is newer, but has no recovery bundle.", fix))
+        self.foresight = Foresight(self, self.variable("_lifeboat_requested")["request"], options)
+        return self.foresight.answer
 
     def _read(self, arguments: Json, options: Json, also_read: list[str]) -> Json:
         if self.on_windows:
@@ -77,12 +104,12 @@ class ActionModule(LifeboatAction):
         return answer
 
     def _discover(self, arguments: Json, options: Json) -> Json:
-        answer = self._read(arguments, options, [])
-        if answer["raw"]["supervisor"] and (missed := SupervisorHost(answer["raw"]).unread()):
+        foreseen = self._foresee(options) if self.run_id and self.variables.get("_lifeboat_foresees") else None
+        answer = foreseen or self._read(arguments, options, [])
+        if not foreseen and answer["raw"]["supervisor"] and (missed := SupervisorHost(answer["raw"]).unread()):
             answer = self._read(arguments, options, missed)
         seen_at, raw, options = time.time(), answer["raw"], answer["options"]
         layouts.require_absolute(options)
-        self.run_id = self.variable("_lifeboat_run")
         self.provider = Board(self.run_id).get("provider") if self.run_id else {}
         if rke1 := self._rke1(raw, options):
             layout, secrets = rke1, {"s3": self.provider.get("s3") if rke1["rke1"]["node"] else None, "proxies": None}
@@ -115,6 +142,8 @@ class ActionModule(LifeboatAction):
 
     def _state(self, layout: Json, options: Json) -> Json:
         state = self.order("_node_state", {"layout": layout, "snapshot": options["snapshot"]})
+        if self.foresight:
+            self.recovery += [on_host(each, self.host) for each in self.foresight.complete(layout, state)]
         pems = state["pki"]["certificates"]
         state["pki"]["certificates"] = {path: certificates.describe(found) for path, found in pems.items()}
         return state

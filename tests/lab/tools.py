@@ -19,6 +19,7 @@ __all__ = [
     "ETCD_VERSIONS",
     "KUBERNETES_VERSION",
     "Unavailable",
+    "age_bin",
     "etcd_bin",
     "from_conda_forge",
     "kubernetes_bin",
@@ -45,6 +46,11 @@ def kubernetes_bin() -> Path:
     """A folder with kube-apiserver, kubectl, kubeadm, kubelet and the other servers."""
     specs = [f"kubernetes-{part}=={KUBERNETES_VERSION}" for part in ("server", "node", "client")]
     return from_conda_forge("kubernetes", specs)
+
+
+def age_bin() -> Path:
+    """A folder with age and age-keygen."""
+    return from_conda_forge("age", ["age"])
 
 
 def oldest_python() -> Path:

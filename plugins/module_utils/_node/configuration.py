@@ -13,9 +13,10 @@ from .._errors import LifeboatError
 from .._host import files, processes, systemd
 from .._host.addresses import local_addresses
 from .._host.environment import parse_flags
+from .._recovery import marker
 from .._types import Json
 
-_RANCHER_AGENT = "rancher-system-agent"
+RANCHER_AGENT = "rancher-system-agent"
 
 
 def _kubelet(unit: Json, kubernetes_dir: str) -> Json:
@@ -87,14 +88,9 @@ def _agent_state(agent: Json | None) -> str:
     return "connected" if processes.is_connected(agent["pid"]) else "unconnected"
 
 
-def collect(options: Json) -> Json:
-    config_file = os.path.abspath(options["config_file"]) if options["config_file"] else None
-    unit_names = {component: component for component in COMPONENTS} | {"etcd": options["etcd_service"]}
-    others = [*unit_names.values(), "kubelet"]
-    units = systemd.describe([*others, *discovery.unit_names(), _RANCHER_AGENT])
-    supervisor = _supervisor(options, config_file, units, others)
-    upstream = {} if supervisor else _upstream(options, config_file, units, unit_names)
-    agent = units.get(_RANCHER_AGENT)
+def facts(state_dir: str, units: dict[str, Json]) -> Json:
+    """What holds of the machine, whatever is installed."""
+    agent = units.get(RANCHER_AGENT)
     return {
         "hostname": socket.gethostname(),
         "boot_id": (files.read_text("/proc/sys/kernel/random/boot_id") or "").strip(),
@@ -102,6 +98,19 @@ def collect(options: Json) -> Json:
         "rancher_agent": bool(agent),
         "rancher_agent_can_run": bool(agent and (agent["active"] or agent["enabled"])),
         "rancher_agent_state": _agent_state(agent),
+        "furnished": marker.read(state_dir),
+    }
+
+
+def collect(options: Json) -> Json:
+    config_file = os.path.abspath(options["config_file"]) if options["config_file"] else None
+    unit_names = {component: component for component in COMPONENTS} | {"etcd": options["etcd_service"]}
+    others = [*unit_names.values(), "kubelet"]
+    units = systemd.describe([*others, *discovery.unit_names(), RANCHER_AGENT])
+    supervisor = _supervisor(options, config_file, units, others)
+    upstream = {} if supervisor else _upstream(options, config_file, units, unit_names)
+    return {
+        **facts(options["state_dir"], units),
         "supervisor": supervisor,
         "rke1": _rke1(options["distribution"], upstream) if upstream else None,
         **upstream,

@@ -38,6 +38,7 @@ def _other_origin(situation: Situation) -> str | None:
     # Clusters may share a CA, and with it their name.
     known = {url for member in situation.membership.members for url in member.peer_urls}
     known.update(url for host in situation.cluster.etcd_hosts for url in host.etcd["peer_urls"])
+    known.update(url for old in situation.cluster.former for url in old["peer_urls"])
     if not any(known.intersection(member["peer_urls"]) for member in snapshot["members"]):
         return "none of its members has the address of one of today's"
     return None

@@ -26,8 +26,11 @@ def _servers_without_host(situation: Situation) -> Iterator[tuple[str, str, set[
     cluster = situation.cluster
     for member in situation.membership.absent:
         yield member.name, f"an etcd member at {member.addresses[0]}", member.names
+    for old in cluster.former:
+        if not old["heir"]:
+            yield old["name"], "a server in the recovery bundle", set(old["names"])
     for node in filter(is_control_plane, situation.nodes):
-        if not situation.host_of_node(node):
+        if not situation.host_of_node(node) and node["name"] not in cluster.replaced_nodes:
             yield node["name"], "a control-plane Node", node_names(node)
     for address in situation.present.get("apiservers", []):
         if not is_loopback(address) and not any(address in host.names for host in cluster.api_hosts):

@@ -19,7 +19,7 @@ def workers(situation: Situation) -> set[str]:
 
 
 def gone(situation: Situation) -> list[str]:
-    today = {node["name"] for node in situation.nodes}
+    today = {node["name"] for node in situation.nodes} - situation.cluster.replaced_nodes
     then = situation.snapshot.get("nodes", [])
     return [node["name"] for node in then if node["name"] not in today and not situation.host_of_node(node)]
 

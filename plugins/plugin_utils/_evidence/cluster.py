@@ -49,7 +49,22 @@ class Cluster:
 
     @property
     def etcd_ca_data(self) -> str:
-        return "\n".join(sorted({each["pem"] for host in self.hosts for each in host.etcd_cas}))
+        own = "\n".join(sorted({each["pem"] for host in self.hosts for each in host.etcd_cas}))
+        return own or str(self.recovery.get("etcd_ca_data", ""))
+
+    @cached_property
+    def recovery(self) -> Json:
+        """During a restore onto blank hosts: its bundle, its snapshot and the `former` servers."""
+        return next((host.furnished for host in self.hosts if host.furnished), {})
+
+    @property
+    def replaced_nodes(self) -> set[str]:
+        """The Nodes of former servers whose successors go by other names."""
+        return {old["node"] for old in self.former if old["heir"] and old["node"]} - {host.node for host in self.hosts}
+
+    @property
+    def former(self) -> list[Json]:
+        return list(self.recovery.get("former", []))
 
     @property
     def kubernetes_version(self) -> str | None:

@@ -47,6 +47,13 @@ class Host:
         return bool(self.supervisor) and not self.marks
 
     @property
+    def furnished(self) -> Json:
+        """The note of the recovery bundle that this host has its files from, until that restore is verified."""
+        marker, operations = self.facts.get("furnished") or {}, self.journal["operations"]
+        is_past = any(each["verified"] for each in operations) or (self.view and not operations)
+        return {} if is_past and not marker.get("is_foreseen") else marker
+
+    @property
     def node(self) -> str | None:
         return self.kubelet.get("node")
 
@@ -115,6 +122,8 @@ class Host:
             marks += [self._url_mark(url) for url in urls]
         if self.rke_node:
             marks.append("url:cluster.yml")
+        if self.furnished and not self.journal["operations"]:
+            return [f"journal:{self.furnished['cluster']}", *marks, *(f"ca:{each}" for each in self.furnished["cas"])]
         if not self._journal_holds():
             return marks
         if self.supervisor:

@@ -27,7 +27,11 @@ class Situation:
     @property
     def wanted(self) -> str:
         """lifeboat_snapshot or, if that names one of Rancher's records, where its file is."""
-        return str((self.request["rancher"] or {}).get("source") or self.options["snapshot"] or "latest")
+        wanted = str((self.request["rancher"] or {}).get("source") or self.options["snapshot"] or "latest")
+        # On blank hosts it was chosen with its bundle.
+        chosen = self.cluster.recovery.get("snapshot")
+        is_settled = chosen and (self.cluster.recovery["run"] == self.request["run"] or wanted.lower() == "latest")
+        return str(chosen) if is_settled else wanted
 
     def surveyed(self, part: str) -> Json:
         return next((survey[part] for survey in self.surveys if survey.get(part)), {})
@@ -88,6 +92,7 @@ class Situation:
         machines = [host.names for host in self.all_hosts if not host.is_read]
         machines += [member.names for member in self.membership.members]
         machines += [node_names(node) for source in (self.present, self.snapshot) for node in source.get("nodes", [])]
+        machines += [set(old["names"]) for old in self.cluster.former if not old["heir"]]
         if walk := self.history.last_walk:
             machines += [set(part["names"]) for part in walk.plan["parts"].values()]
         found = {word.lower() for word in words}
@@ -105,7 +110,11 @@ class Situation:
 
     @cached_property
     def vouched(self) -> set[str]:
-        return self.aliases(self.options["powered_off"])
+        """To replace a server is to say that it is off."""
+        replaced = {name for old in self.cluster.former if old["heir"] for name in old["names"]}
+        return self.aliases(self.options["powered_off"]) | replaced.difference(
+            *(host.names for host in self.cluster.hosts)
+        )
 
 
 def node_names(node: Json) -> set[str]:

@@ -69,6 +69,11 @@ class Config:
         variable = own or _OTHER_VARIABLES.get(name)
         return [self.environment[variable]] if variable in self.environment else []
 
+    def effective(self) -> dict[str, list[str]]:
+        """Every setting, wherever it was made."""
+        names = {*self._files, *self.flags, *_PRODUCT_VARIABLES, *_OTHER_VARIABLES}
+        return {name: self.all(name) for name in sorted(names) if self.all(name)}
+
     def get(self, name: str, default: str = "") -> str:
         return "".join(self.all(name)[-1:]) or default
 

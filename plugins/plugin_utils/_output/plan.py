@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -44,12 +45,26 @@ def _snapshot_rows(snapshot: Json, now: float) -> list[str]:
     ]
 
 
+def _recovery_lines(recovery: Json) -> Iterator[str]:
+    bundle = recovery["bundle"]
+    yield from rows("Bundle", [bundle["place"], f"made {bundle['created']}, decrypted, and tried on the snapshot"])
+    texts = []
+    for name, heir in sorted(recovery["heirs"].items()):
+        paths, where = recovery["files"].get(name, []), f", at {heir['address']}" if heir["address"] else ""
+        # Every folder is named, since whoever can write to the bucket can make a bundle.
+        folders = {posixpath.dirname(path) for path in paths}
+        tops = sorted(each for each in folders if not any(each.startswith(f"{other}/") for other in folders))
+        texts.append(f"{name} replaces {heir['replaces']}{where}: write {len(paths)} file(s) under {', '.join(tops)}")
+    yield from rows("New", texts)
+
+
 def _host_rows(plan: Json, agents: list[str]) -> list[str]:
     actions = {**_ROLES, **_ACTIONS.get(plan["runbook"], {})}
     grouped = defaultdict(list)
     for name, part in sorted(plan["parts"].items()):
         kind = part.get("source", {}).get("kind") if part["role"] == "member" else None
-        grouped[_SOURCES.get(kind) or actions[part["role"]]].append(name)
+        action = _SOURCES.get(kind) or actions[part["role"]]
+        grouped[action.removeprefix("stop, set the data aside, ") if plan.get("recovery") else action].append(name)
     if others := [name for name in agents if name not in plan["parts"]]:
         grouped["restart the agent" if plan["distribution"] in SEEDING else "restart the kubelet"] = others
     return [f"{some(names, HOSTS + 1)}: {action}" for action, names in grouped.items()]
@@ -128,12 +143,16 @@ def plan_lines(decision: Json, now: float) -> Iterator[str]:
     if plan.get("delegate"):
         yield from _delegated_lines(plan, decision["loss"])
         return
+    if plan.get("recovery"):
+        yield from _recovery_lines(plan["recovery"])
     yield from rows("Hosts", _host_rows(plan, decision["agents"]))
     if changes := _node_rows(plan):
         yield from rows("Nodes", changes)
     if decision["loss"]:
         yield from loss_lines(decision["loss"])
-    if plan["outage"]:
+    if plan.get("recovery"):
+        yield from rows("Undo", ["None: the hosts are blank. To start again, wipe them."])
+    elif plan["outage"]:
         pods = "Pods on the servers are killed." if plan["distribution"] == "rke2" else "Running pods keep running."
         yield from rows("Outage", [f"etcd and the API stop until the data is in place. {pods}"])
         yield from rows("Undo", ["Today's data is kept: lifeboat.kube.undo brings it back until you purge it."])

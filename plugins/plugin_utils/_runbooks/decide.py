@@ -17,6 +17,7 @@ from . import (
     delegated_snapshot,
     purge,
     rancher_restore,
+    rebuild,
     restore,
     rke_restore,
     snapshot,
@@ -44,6 +45,9 @@ def _planner(situation: Situation) -> ModuleType:
 def survey_orders(request: Json, node_results: dict[str, Json]) -> Json:
     """Return the orders by host, in two waves: the snapshot is read first, as the rest builds on it."""
     fleet = Fleet(request, node_results, [])
+    if rebuild.is_due(request, fleet.hosts):
+        order = rebuild.order(request, fleet.hosts)
+        return {"first": {}, "second": {}, "bundled_keys": [], **({"rebuild": order} if order else {})}
     situation, orders = fleet.only, []
     if situation and request["runbook"] in _PLANNERS:
         operation = confirmation.confirmed_operation(situation)
@@ -53,7 +57,13 @@ def survey_orders(request: Json, node_results: dict[str, Json]) -> Json:
             orders = [{"host": situation.cluster.etcd_hosts[0].name, "probes": walk.probe_order(situation)}]
     # The controller's file is read by an action that runs for some host, and that one will do.
     first = {order["host"] or fleet.hosts[0].name: order for order in orders if "snapshot" in order}
-    return {"first": first, "second": {order["host"]: order for order in orders if "snapshot" not in order}}
+    foreseen = [host for host in fleet.hosts if host.furnished.get("is_foreseen")]
+    return {
+        "first": first,
+        "second": {order["host"]: order for order in orders if "snapshot" not in order},
+        # These hosts do not have their keys yet.
+        "bundled_keys": [host.name for host in foreseen if first and host.apiserver.get("encryption_file")],
+    }
 
 
 def _survey_failures(surveys: list[Json]) -> Iterator[Finding]:
@@ -117,6 +127,7 @@ def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
                 (known := situation.history.find(plan["id"])) and confirmation.awaits_its_tool(situation, known)
             ),
             resumed=bool(known),
+            continues=any(host.furnished and not host.furnished.get("is_first") for host in situation.cluster.hosts),
             apply=situation.options["confirm"] == plan["id"] and request["runbook"] != "preflight",
             epoch=situation.history.epoch + 1,
             agents=[host.name for host in agents],
@@ -131,7 +142,10 @@ def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
 def decide(request: Json, node_results: dict[str, Json], survey_results: list[Json]) -> Json:
     surveys = [result["survey"] for result in survey_results if result and "survey" in result]
     fleet = Fleet(request, node_results, surveys)
+    lacks_hosts = rebuild.is_due(request, fleet.hosts)
     findings = [*fleet.findings(), *_survey_failures(surveys)]
+    if lacks_hosts:
+        findings = [*request["findings"], *rebuild.findings(request, fleet.hosts)]
     decision: Json = {
         "outcome": "passed",
         "plan": None,
@@ -148,7 +162,7 @@ def decide(request: Json, node_results: dict[str, Json], survey_results: list[Js
             decision["delegated_save"] = decision["delegated_save"] or order
             decision["saves"].update(saves)
             findings += found
-    elif request["runbook"] in _PLANNERS and fleet.only:
+    elif request["runbook"] in _PLANNERS and fleet.only and not lacks_hosts:
         planned, found = _plan(fleet.only)
         decision.update(planned)
         findings += found

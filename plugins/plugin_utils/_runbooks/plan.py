@@ -42,6 +42,12 @@ def unfenced(situation: Situation) -> list[Json]:
     for member in situation.membership.absent:
         if member.names & situation.vouched:
             entries[member.name] = {"name": member.name, "addresses": member.addresses, "names": sorted(member.names)}
+    for old in situation.cluster.former:
+        addresses = [url_address(url) for url in old["peer_urls"]]
+        if addresses and situation.vouched.intersection(old["names"]):
+            entries = {name: entry for name, entry in entries.items() if not set(addresses) & set(entry["addresses"])}
+            names = sorted(situation.vouched.intersection(old["names"]))
+            entries[old["name"]] = {"name": old["name"], "addresses": addresses, "names": names}
     in_play = {url_address(url) for host in situation.cluster.etcd_hosts for url in host.etcd["peer_urls"]}
     return [entry for entry in entries.values() if not in_play.intersection(entry["addresses"])]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...module_utils._findings import Finding, blocker
 from ...module_utils._types import Json
-from .._checks import fit, hosts, members, supervisors
+from .._checks import fit, hosts, members, recovery, supervisors
 from .._evidence.host import Host
 from .._evidence.selection import Selection
 from .._evidence.situation import Situation
@@ -96,12 +96,23 @@ def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
             delete_nodes=leaving,
         )
     unfinished, digest = situation.history.unfinished, situation.snapshot.get("sha256")
+    subject = [digest, leaving] if leaving else digest
+    if found := situation.cluster.recovery:
+        heirs = {
+            old["heir"]: {"replaces": old["name"], "address": old["new_address"]}
+            for old in found["former"]
+            if old["heir"]
+        }
+        written = {host.name: host.furnished["paths"] for host in situation.cluster.hosts if host.furnished}
+        details.update(recovery={"bundle": found["bundle"], "heirs": heirs, "files": written}, delete_nodes=leaving)
+        subject = [subject, found["bundle"]["sha256"], heirs]
     plan = plans.build(
         situation,
-        subject=[digest, leaving] if leaving else digest,
+        subject=subject,
         parts=parts,
         steps=steps.walk(situation, parts, prunes=bool(leaving)),
         inherits=unfinished.id if unfinished and unfinished.has_stopped_anything else None,
         **details,
     )
-    return plan if situation.snapshot else None, list(_findings(situation, plan, chosen))
+    findings = _findings(situation, plan, chosen)
+    return plan if situation.snapshot else None, list(recovery.findings(situation, findings) if found else findings)

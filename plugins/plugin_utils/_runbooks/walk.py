@@ -60,7 +60,7 @@ def survey_orders(situation: Situation, source: Json | None, parts: Json, *, wit
             if parts.get(host.name, {}).get("role") != "removed" and (host.name in parts or not host.is_retired)
         ]
     for host in api_hosts(situation, parts):
-        if source and host.apiserver["encryption_file"]:
+        if source and host.apiserver["encryption_file"] and not host.furnished.get("is_foreseen"):
             orders.setdefault(host.name, {})["encryption_file"] = host.apiserver["encryption_file"]
     return [{**order, "host": host} for host, order in orders.items()]
 
@@ -113,9 +113,9 @@ def best_aside_order(situation: Situation, parts: Json) -> Json | None:
 
 
 def leaving_nodes(situation: Situation, parts: Json) -> list[str]:
-    """The Nodes that the plan deletes afterwards. Elsewhere than on RKE2 and K3s, that is left to the operator."""
+    """The Nodes that the plan deletes afterwards. Elsewhere than on RKE2 and K3s, only those that are replaced."""
     if not situation.cluster.is_seeding:
-        return []
+        return sorted(situation.cluster.replaced_nodes)
     coming_back = {node["name"] for node in situation.snapshot.get("nodes", situation.nodes)}
     out = [
         host
