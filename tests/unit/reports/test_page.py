@@ -92,6 +92,7 @@ def test_findings_are_said_once_with_their_fix_and_what_was_accepted():
     accepted = {**finding("version_skew", severity="warning"), "accepted": True}
     seen = shown(build("restore", "blocked", findings=[*found, accepted], accept=["version_skew", "pki_expired"]))
     assert seen.texts["h1"] == "2 findings stopped this run, and nothing was changed."
+    assert "accepted what would have failed the run: version_skew." in seen.texts[""]
     assert seen.texts["findings"].count("disk_space") == 1
     for words in ("blocker disk_space cp1, cp2 It broke. Fix: Run df.", "accepted version_skew", "skew, pki_expired"):
         assert words in seen.texts["findings"]
@@ -107,7 +108,7 @@ def test_a_hundred_clusters_come_worst_first_with_ages_to_the_scale_of_their_lim
     text = seen.texts["fleet"]
     assert text.index("old rke2") < text.index("gone rke2") and "c0" not in text
     assert seen.texts["passed"].count("✓ ok") == 98
-    assert "1 damaged file Local 30 h, old Off-site ✕ none" in text
+    assert "1 damaged file Local 30 h, stale Off-site ✕ none" in text
     assert "damaged /backups/local-1.db on cp1" in seen.texts["audited"]
 
 
@@ -169,7 +170,7 @@ def poisoned(value, suffix, key=None):
         return {name + suffix * is_named: poisoned(each, suffix, name) for name, each in value.items()}
     if isinstance(value, list):
         return [poisoned(each, suffix) for each in value]
-    is_ours = key in ("started", "finished", "created", "status", "severity")
+    is_ours = key in ("started", "finished", "created", "status", "severity", "outcome", "runbook", "state")
     return value + suffix if isinstance(value, str) and not is_ours else value
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....module_utils._types import Json
 from ..._codes import AGENT_CODES, blockers
-from .wording import counted, span, when
+from .wording import counted, names, span, when
 
 TITLES = {
     "cluster_reset": "Cluster reset",
@@ -45,10 +45,14 @@ def _lapses(report: Json) -> int:
     return int(audits or sum(each["outcome"] != "passed" for each in report.get("drills", [])))
 
 
+def _share(some: int, total: int, noun: str) -> str:
+    return f"The {noun}" if total == 1 else f"{some} of {counted(total, noun)}"
+
+
 def _audited(report: Json) -> str:
     fleet = report["fleet"]
     if bad := _lapses(report):
-        return f"{bad} of {counted(len(fleet), 'cluster')} did not pass the audit."
+        return f"{_share(bad, len(fleet), 'cluster')} did not pass the audit."
     warned = sum(each["status"] == "warning" for each in fleet)
     return f"{counted(len(fleet), 'cluster')} passed the audit" + (f", {warned} with warnings." if warned else ".")
 
@@ -56,7 +60,7 @@ def _audited(report: Json) -> str:
 def _drilled(report: Json) -> str:
     drills = report["drills"]
     if bad := _lapses(report):
-        return f"{bad} of {counted(len(drills), 'drill')} failed."
+        return f"{_share(bad, len(drills), 'drill')} failed."
     return f"{counted(len(drills), 'snapshot')} restored into a throw-away etcd, with the right content."
 
 
@@ -116,6 +120,8 @@ def _sentences(report: Json, down: Json | None) -> list[str]:
 def sentences(report: Json, down: Json | None) -> list[str]:
     """The first is the page's heading. down is the timeline's outage."""
     found = _sentences(report, down)
+    if accepted := [each["code"] for each in report["findings"] if each.get("accepted")]:
+        found.append(f"The operator accepted what would have failed the run: {names(accepted, 4)}.")
     if report.get("resumed") and report["outcome"] != "passed":
         found.append("An earlier run began this plan, and may have stopped the cluster. Times are of this run alone.")
     return found
