@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
 
 from .._distributions.rke1 import archive
 from .._errors import LifeboatError
 from .._findings import warning
 from .._host import files
+from .._retention import proof
 from .._s3.bucket import Bucket
 from .._snapshot.archive import DEFAULT_MAX_UNPACKED_SIZE
 from .._types import Json, Progress
@@ -27,6 +30,15 @@ def _new_file(wanted: Json) -> str:
     return max(new, key=os.path.getmtime)
 
 
+def _source(layout: Json, order: Json) -> Json:
+    return {
+        **order["origin"],
+        "distribution": layout["distribution"],
+        "member": layout["etcd"]["name"],
+        "taken_by": proof.RKE if layout["distribution"] == "rke1" else proof.RANCHER,
+    }
+
+
 def verify_file(layout: Json, order: Json, progress: Progress) -> Json:
     """Returns what `save_verified` does, with the `path` and any `findings`."""
     path = _new_file(order["taken"])
@@ -35,7 +47,7 @@ def verify_file(layout: Json, order: Json, progress: Progress) -> Json:
     if snapshot.findings:
         first = snapshot.findings[0]
         raise LifeboatError(first["message"], "Check this member's disk and log.", first["code"])
-    source = {**order["origin"], "distribution": layout["distribution"], "member": layout["etcd"]["name"]}
+    source = {**_source(layout, order), "folder": os.path.normpath(order["taken"]["folder"])}
     saved = {**manifest.write(path, snapshot.info, source, hidden=True), "token_hashes": snapshot.info["token_hashes"]}
     findings = []
     if layout["distribution"] == "rke1" and not archive.describe(path)["state"]:
@@ -44,16 +56,22 @@ def verify_file(layout: Json, order: Json, progress: Progress) -> Json:
     return {**saved, "path": path, "findings": findings}
 
 
-def verify_object(settings: Json, path: str, state_dir: str) -> str | None:
+def verify_object(order: Json, path: str) -> str | None:
     """Return the URL of the file's twin in the bucket once that has been read back, or None if there is none."""
-    bucket = Bucket(settings)
-    key = bucket.key(os.path.basename(path))
-    if not bucket.head(key):
+    layout, bucket = order["layout"], Bucket(order["s3"])
+    key, source = bucket.key(os.path.basename(path)), _source(layout, order)
+    if not (found := bucket.head(key)):
         return None
-    order = {"settings": settings, "wanted": bucket.url(key), "state_dir": state_dir, "keep": False}
-    with offsite.fetched(order, DEFAULT_MAX_UNPACKED_SIZE) as copy:
+    wanted = {"settings": order["s3"], "wanted": bucket.url(key), "state_dir": layout["state_dir"], "keep": False}
+    with offsite.fetched(wanted, DEFAULT_MAX_UNPACKED_SIZE) as copy:
         try:
-            read_sound(copy["path"], DEFAULT_MAX_UNPACKED_SIZE)
+            snapshot = read_sound(copy["path"], DEFAULT_MAX_UNPACKED_SIZE)
         except LifeboatError as error:
             raise LifeboatError(error.message.replace(copy["path"], copy["url"]), error.fix, "s3_corrupt") from None
+        if source["taken_by"] == proof.RKE:
+            # Without a manifest, retention would never touch it. It may be any member's file, so it gets its own.
+            written = manifest.write(copy["path"], snapshot.info, {**source, "etag": found["etag"]})
+            # The snapshot is safe all the same, and retention says so if it misses the manifest.
+            with contextlib.suppress(LifeboatError):
+                bucket.put_bytes(offsite.manifest_key(key), json.dumps(written, indent=1).encode())
     return bucket.url(key)

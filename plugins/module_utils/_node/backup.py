@@ -8,6 +8,7 @@ from .._errors import LifeboatError
 from .._etcd.client import Etcd
 from .._findings import blocker
 from .._host import files
+from .._retention import proof
 from .._types import Json, Progress
 from .._walk import jobs
 from .._walk.workspace import Workspace
@@ -35,12 +36,13 @@ def _save(order: Json, progress: Progress) -> Json:
     files.make_folder(os.path.realpath(layout["snapshot_dir"]))
     path = os.path.join(layout["snapshot_dir"], order["file_name"])
     is_native = bool(layout["supervisor"] and layout["supervisor"]["lists_snapshot_dir"])
-    return {"path": path, **save_verified(layout, path, order["origin"], progress, hide_manifest=is_native)}
+    origin = {**order["origin"], "taken_by": proof.LIFEBOAT, "folder": os.path.normpath(layout["snapshot_dir"])}
+    return {"path": path, **save_verified(layout, path, origin, progress, hide_manifest=is_native)}
 
 
 def _in_bucket(order: Json, saved: Json, progress: Progress) -> str:
     layout, taken = order["layout"], order.get("taken")
-    if taken and (url := adoption.verify_object(order["s3"], saved["path"], layout["state_dir"])):
+    if taken and (url := adoption.verify_object(order, saved["path"])):
         return url
     if taken and not layout["s3_is_given"]:
         raise LifeboatError(f"{taken['tool']} has not uploaded it.", "Run lifeboat.kube.diagnose.", "snapshot_missing")

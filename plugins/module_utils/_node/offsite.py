@@ -19,7 +19,7 @@ from . import manifest, snapshot_folder
 SCHEME = "s3://"
 
 
-def _manifest_key(key: str) -> str:
+def manifest_key(key: str) -> str:
     """Anywhere else, RKE2 and K3s would count it as a snapshot, and prune real ones sooner."""
     return posixpath.join(posixpath.dirname(key), manifest.HIDDEN_FOLDER, posixpath.basename(key) + manifest.SUFFIX)
 
@@ -29,11 +29,11 @@ def upload(settings: Json, path: str, metadata: dict[str, str], progress: Progre
     bucket = Bucket(settings)
     key = bucket.key(os.path.basename(path))
     bucket.upload(path, key, metadata, progress)
-    bucket.put_bytes(_manifest_key(key), (files.read_text(manifest.locate(path)) or "").encode())
+    bucket.put_bytes(manifest_key(key), (files.read_text(manifest.locate(path)) or "").encode())
     return bucket.url(key)
 
 
-def _is_ours(bucket: Bucket, entry: Json, cluster: Json) -> bool:
+def is_ours(bucket: Bucket, entry: Json, cluster: Json) -> bool:
     """Clusters may share a folder. Another's snapshot must be asked for by its URL."""
     metadata = (bucket.head(entry["key"]) or {}).get("metadata", {})
     uids = [value for name, value in metadata.items() if name.endswith("-cluster-id")]
@@ -53,7 +53,7 @@ def _newest(bucket: Bucket, name: str | None, cluster: Json) -> str:
     names = {posixpath.basename(entry["key"]): entry for entry in entries}
     listed = [each for each in names if snapshot_folder.is_snapshot_name(each, native=True)]
     for match in snapshot_folder.named(name, list(names), listed):
-        if match == name or _is_ours(bucket, names[match], cluster):
+        if match == name or is_ours(bucket, names[match], cluster):
             return str(names[match]["key"])
     message = f"Neither the hosts nor {bucket.url(folder)} have a snapshot {name or 'of this cluster'}."
     fix = f"Set lifeboat_snapshot to one of the newest: {', '.join(listed[:3])}." if listed else "Check the folder."
@@ -73,7 +73,7 @@ def _locate(order: Json) -> tuple[Bucket, str]:
 def _download(bucket: Bucket, key: str, folder: str, limit: int) -> str:
     path = os.path.join(folder, "snapshot")
     if not os.path.exists(path):
-        if text := bucket.get_bytes(_manifest_key(key), files.MAX_CONFIG_SIZE):
+        if text := bucket.get_bytes(manifest_key(key), files.MAX_CONFIG_SIZE):
             files.write_atomically(path + manifest.SUFFIX, text)
         bucket.download(key, path, lambda text: None, limit)
     return path

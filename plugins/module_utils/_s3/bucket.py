@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import tempfile
+import time
 
 from .._errors import LifeboatError
 from .._host import files
 from .._types import Json, Progress
-from .._units import size_text
-from . import listing, reading, writing
+from .._units import size_text, time_text
+from . import documents, listing, reading, writing
 from .client import Client, Payload, Request
+from .refusals import Refusal
 from .settings import folder as as_folder
 from .settings import parse
 
@@ -63,20 +66,42 @@ class Bucket:
     def get_bytes(self, key: str, limit: int) -> bytes | None:
         """None if there is no such object. Raises snapshot_too_large above the limit."""
         found = self.head(key)
-        if found is None:
-            return None
+        return None if found is None else self._get(key, found, limit)
+
+    def get_listed(self, entry: Json, limit: int) -> bytes:
+        """An entry of `list`, in one request."""
+        return self._get(entry["key"], {**entry, "metadata": {}}, limit)
+
+    def _get(self, key: str, found: Json, limit: int) -> bytes:
         self._limit(key, found, limit)
         buffer = io.BytesIO()
         reading.stream(self.client, key, found, buffer.write, lambda _: None, "read")
         return buffer.getvalue()
 
-    def delete(self, key: str) -> None:
-        """An object that is already gone is no error."""
+    def lock_on(self, key: str) -> str | None:
+        """Name the Object Lock that is in force. S3 shows one only to a key that may ask for it."""
         try:
-            self.client.call(Request("DELETE", key))
+            headers = self.client.call(Request("HEAD", key)).headers
+        except Refusal:
+            # This tells an object that has gone from a refusal, and explains the refusal.
+            self.head(key)
+            return None
+        if headers.get("x-amz-object-lock-legal-hold", "").upper() == "ON":
+            return "a legal hold"
+        with contextlib.suppress(ValueError):
+            until = documents.iso_time(headers.get("x-amz-object-lock-retain-until-date", ""))
+            if until >= int(time.time()) - (self.client.clock_skew or 0):
+                return f"Object Lock until {time_text(until)}"
+        return None
+
+    def delete(self, key: str) -> bool:
+        """Return whether the bucket keeps it as an earlier version. An object that is already gone is no error."""
+        try:
+            return self.client.call(Request("DELETE", key)).headers.get("x-amz-delete-marker", "").lower() == "true"
         except LifeboatError as error:
             if error.code != "snapshot_missing":
                 raise
+        return False
 
     def _limit(self, key: str, found: Json, limit: int | None) -> None:
         if limit is not None and found["size"] > limit:

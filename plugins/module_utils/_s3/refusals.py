@@ -18,6 +18,10 @@ CLOCK_FIX = "Set the clock of this host or of the server, whichever is wrong: ti
 _BUSY_STATUSES = {408, 429, 500, 502, 503, 504}
 _BUSY = {"InternalError", "SlowDown", "ServiceUnavailable", "RequestTimeout", "IncompleteBody", "OperationAborted"}
 _WRONG_REGION = {"InvalidRegion", "IllegalLocationConstraintException", "PermanentRedirect"}
+# Cloudflare R2 and Google have names for a lock. AWS and MinIO say it in the text.
+_LOCKED = re.compile(
+    "ObjectLocked|RetentionPolicyNotMet|ObjectUnderActiveHold|protected by object lock|WORM protected", re.IGNORECASE
+)
 _KNOWN = {
     name: (code, fix)
     for names, code, fix in (
@@ -109,6 +113,8 @@ def explain(answer: Answer, route: Route, *, action: str, permission: str, regio
 
     if answer.name in _KNOWN:
         return refusal(*_KNOWN[answer.name])
+    if _LOCKED.search(said):
+        return refusal("s3_denied", "Wait until the bucket's lock on it has ended, or lift the hold.", "It is locked.")
     if answer.name in _BUSY or answer.status in _BUSY_STATUSES:
         return Transient(message, f"{route.fix} To wait longer, raise timeout.")
     if answer.name == "RequestTimeTooSkewed":

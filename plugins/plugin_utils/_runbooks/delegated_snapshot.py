@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...module_utils._distributions.rke1.visibility import SNAPSHOT_DIR
 from ...module_utils._findings import Finding, blocker, warning
+from ...module_utils._retention import names
 from ...module_utils._types import Json
 from .._checks import hosts, provisioned, rke1
 from .._codes import blockers, settle
@@ -60,7 +61,7 @@ def by_rke(situation: Situation) -> Decision:
     if not cluster or not any(host.rke_node for host in situation.cluster.etcd_hosts):
         message = "Without cluster.yml the snapshot is taken straight from etcd, and holds no state file."
         return saves, None, [*findings, warning("rke_config_missing", message, "Set lifeboat_rke_config.")]
-    name = f"{situation.options['snapshot_name']}_rke_{snapshot.stamp(situation)}"
+    name = names.for_rke(situation.options["snapshot_name"], situation.request["started"])
     findings += rke1.program(cluster)
     # A snapshot with a flaw is better than none.
     flaws = [

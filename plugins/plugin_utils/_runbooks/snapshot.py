@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-import re
-import time
 from collections.abc import Iterator
 
 from ...module_utils._findings import Finding, warning
+from ...module_utils._retention import names
 from ...module_utils._types import Json
 from .._checks import capacity, hosts, members
 from .._codes import blockers, settle
 from .._evidence.host import Host
 from .._evidence.situation import Situation
+from .._retention import orders as retention
 from . import offsite
 
 
-def stamp(situation: Situation) -> str:
-    return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(situation.request["started"]))
-
-
 def _file_name(situation: Situation, host: Host) -> str:
-    member = re.sub(r"[^A-Za-z0-9.-]", "-", host.etcd["name"])[:80]
+    label, member, started = situation.options["snapshot_name"], host.etcd["name"], situation.request["started"]
     if host.supervisor:
-        # As RKE2 and K3s name theirs, so that they list it.
-        suffix = ".zip" if host.supervisor["compress"] else ""
-        return f"{situation.options['snapshot_name']}-{member}-{situation.request['started']:.0f}{suffix}"
-    return f"{situation.options['snapshot_name']}_{member}_{stamp(situation)}.db"
+        return names.native(label, member, started, compressed=host.supervisor["compress"])
+    return names.plain(label, member, started)
 
 
 def _host_findings(host: Host) -> Iterator[Finding]:
@@ -67,4 +61,6 @@ def decide(situation: Situation) -> tuple[dict[str, Json], list[Finding]]:
                 saves[host.name] = {**order, "s3_of": owner.name if owner else None}
                 if not owner and host.supervisor.get("s3_secret"):
                     findings.append(hosts.on_host(offsite.no_settings(), host.name))
+    for name, part in retention.planned(situation, [host for host in cluster.etcd_hosts if host.name in saves]).items():
+        saves[name]["retention"] = part
     return saves, findings
