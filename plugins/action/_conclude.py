@@ -48,7 +48,9 @@ class ActionModule(LifeboatAction):
         found = blockers(report["findings"])
         if codes := ", ".join(dict.fromkeys(finding["code"] for finding in found)):
             Display().display(f"  {report['runbook']} {report['outcome']} ({codes}). Reading the logs for a cause.")
-        return {"changed": False, "needs_logs": True, "named": [each["host"].lower() for each in found if each["host"]]}
+        named = [each["host"] for each in found if each["host"]]
+        named += [name for row in report["fleet"] if row["status"] == "failed" for name in row["hosts"]]
+        return {"changed": False, "needs_logs": True, "named": [name.lower() for name in named]}
 
     def _with_diagnosis(self, request: Json, decision: Json, report: Json) -> tuple[str, Json]:
         # Imported here, as a run that succeeds would pay for it too.

@@ -36,13 +36,13 @@ def survey_snapshot(order: Json) -> Json:
         "info": snapshot.info,
         "findings": snapshot.findings,
         "last_key_revision": snapshot.last_key_revision,
-        "index": _text(index.pack(snapshot.index)),
+        "index": None if order.get("without_index") else _text(index.pack(snapshot.index)),
         "samples": [[_text(key), _text(value)] for key, value in snapshot.samples],
         "records": [[_text(key), _text(value)] for key, value in snapshot.records.items()],
     }
 
 
-def _survey_object(order: Json) -> Json:
+def survey_object(order: Json) -> Json:
     try:
         with offsite.fetched(order["s3"], order["max_unpacked_size"]) as copy:
             survey = survey_snapshot({**order, "path": copy["path"]})
@@ -78,7 +78,7 @@ def _survey_present(order: Json) -> Json:
     # Each running API server keeps a key here, whether or not it is a Node.
     leases = f"{facts['prefix']}/masterleases/".encode()
     apiservers = [key[len(leases) :].decode(errors="replace") for key in keys if key.startswith(leases)]
-    return {**facts, "apiservers": apiservers, "index": _text(index.pack(keys))}
+    return {**facts, "apiservers": apiservers, "index": None if order.get("without_index") else _text(index.pack(keys))}
 
 
 def run(order: Json) -> Json:
@@ -86,7 +86,7 @@ def run(order: Json) -> Json:
     result: Json = {}
     members = order.get("snapshot_members", [])
     if order.get("snapshot"):
-        result["snapshot"] = (_survey_object if order["snapshot"].get("s3") else survey_snapshot)(order["snapshot"])
+        result["snapshot"] = (survey_object if order["snapshot"].get("s3") else survey_snapshot)(order["snapshot"])
         members = result["snapshot"]["info"]["members"]
     if order.get("present"):
         result["present"] = _survey_present(order["present"])

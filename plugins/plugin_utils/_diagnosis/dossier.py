@@ -54,6 +54,9 @@ class Dossier:
         readers = []
         for host in case.hosts:
             matters = is_own or len(case.hosts) <= _SMALL_PLAY or host.is_server or host.names & set(named)
+            if self._request["runbook"] == "audit":
+                # One cluster's stale backup is no reason to read the fleet's logs.
+                matters = host.is_server and host.name.lower() in named
             if host.name in gone:
                 self.file(host.name, {"unreachable": gone[host.name]})
             elif "private" in host.result and matters:

@@ -102,7 +102,7 @@ def _how_to_fence(like: Host) -> str:
     return "`systemctl disable --now etcd`"
 
 
-def _unfenced(situation: Situation, probes: dict[str, str]) -> Iterator[Finding]:
+def unfenced(situation: Situation, probes: dict[str, str]) -> Iterator[Finding]:
     cluster = situation.cluster
     current = {address for member in situation.membership.members for address in member.addresses}
     kept = {url_address(url) for url in _walk_plan(situation).get("excused_urls", [])}
@@ -185,5 +185,5 @@ def findings(situation: Situation, answers: dict[str, Json]) -> Iterator[Finding
     yield from _missing_servers(situation)
     look = (answers.get(lead.name) or {}).get("look") if lead else None
     if look:
-        yield from _unfenced(situation, look["probes"])
+        yield from unfenced(situation, look["probes"])
         yield from _restarts(situation, expected_kubelets(_lead_order(situation), look["nodes"]))
