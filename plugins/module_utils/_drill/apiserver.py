@@ -18,13 +18,12 @@ from .server import Site
 # Each object is read, decrypted and decoded, but only its metadata leaves the server.
 METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _PAGE = 250
-_STARTING = (404, 429, 503)
 
 
 class ApiError(LifeboatError):
     def __init__(self, message: str, status: int | None) -> None:
         super().__init__(message)
-        self.may_pass = status is None or status in _STARTING
+        self.status = status
 
 
 class Api:

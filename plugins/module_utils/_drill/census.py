@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple, TypeVar
 
 from .._errors import LifeboatError
@@ -14,10 +14,11 @@ from .._types import Json, Progress
 from .apiserver import METADATA, Api, ApiError
 
 T = TypeVar("T")
+_CORE = "/api/v1"
 _DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # Listing it would probe the scheduler and the controller manager on this host.
 _NOT_STORED = ("componentstatuses",)
-_SETTLING = 30
+_SETTLING = 60
 
 
 class Kind(NamedTuple):
@@ -44,32 +45,36 @@ class Census:
         self._api, self._etcd, self._snapshot = api, etcd, snapshot
         self._unopened = tuple(each.encode() for each in unopened)
         self._revision: int = snapshot.info["revision"]
+        self._settled_by = time.monotonic() + min(_SETTLING, api.timeout)
 
-    def _settled(self, ask: Callable[[], T]) -> T:
+    def _settled(self, ask: Callable[[], T], starting: Collection[int] = (404, 429, 503)) -> T:
         """A server that has just started takes a moment to serve each group."""
-        deadline = time.monotonic() + min(_SETTLING, self._api.timeout)
         while True:
             try:
                 return ask()
             except ApiError as error:
-                if not error.may_pass or time.monotonic() > deadline:
+                if error.status not in starting or time.monotonic() > self._settled_by:
                     raise
             time.sleep(0.1)
 
-    def _get(self, path: str) -> Json:
-        return self._settled(lambda: self._api.get(path))
+    def _resources(self, path: str) -> list[Json]:
+        try:
+            return list(self._settled(lambda: self._api.get(path), starting=(429, 503))["resources"])
+        except ApiError as error:
+            # The snapshot may register a group that this server has not switched on.
+            if error.status in (404, 503) and path != _CORE:
+                return []
+            raise
 
-    def _group_paths(self) -> list[str]:
-        """Not from /apis, which fills up bit by bit. This list is fixed at the start, and has only what is built in."""
-        paths = self._get("/")["paths"]
-        return ["/api/v1", *(path for path in paths if path.startswith("/apis/") and path.count("/") == 3)]
-
-    def _built_in(self, foreign: set[str]) -> Iterator[Kind]:
-        for path in self._group_paths():
-            if path.split("/")[2] not in foreign:
-                for resource in self._get(path)["resources"]:
-                    if "list" in resource["verbs"] and resource["name"] not in _NOT_STORED:
-                        yield Kind(resource["name"], f"{path}/{resource['name']}")
+    def _built_in(self, foreign: set[str], custom: Collection[str]) -> Iterator[Kind]:
+        """From /, which has them all from the start. /apis fills up bit by bit."""
+        paths = self._settled(lambda: self._api.get("/"))["paths"]
+        for path in [_CORE, *(path for path in paths if path.startswith("/apis/") and path.count("/") == 3)]:
+            group = path.split("/")[2]
+            for resource in [] if group in foreign else self._resources(path):
+                name = resource["name"]
+                if "list" in resource["verbs"] and name not in _NOT_STORED and f"{name}.{group}" not in custom:
+                    yield Kind(name, f"{path}/{name}")
 
     def _all(self, path: str, keep: Callable[[Json], T]) -> list[T]:
         try:
@@ -78,11 +83,13 @@ class Census:
             return []  # It is a kind like the others, so its own listing reports that.
 
     def _kinds(self) -> list[Kind]:
-        definitions = self._all(_DEFINITIONS, lambda each: (each["spec"]["group"], custom_kind(each)))
+        custom = dict(self._all(_DEFINITIONS, lambda each: (each["metadata"]["name"], custom_kind(each))))
         services = self._all("/apis/apiregistration.k8s.io/v1/apiservices", lambda each: each["spec"])
         foreign = {each["group"] for each in services if each.get("service")}
+        own = [kind for name, kind in custom.items() if kind and name.partition(".")[2] not in foreign]
+        # Some are served twice, as Events are.
         found: dict[str, Kind] = {}
-        for kind in [*self._built_in(foreign), *(kind for group, kind in definitions if kind and group not in foreign)]:
+        for kind in [*self._built_in(foreign, custom), *own]:
             found.setdefault(kind.name, kind)
         return list(found.values())
 

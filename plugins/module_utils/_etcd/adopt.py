@@ -7,15 +7,13 @@ members and its place in the old log. No key is touched. Only for throw-away cop
 from __future__ import annotations
 
 import os
-import re
 import struct
 
 from .._errors import LifeboatError
 from .._host import files
-from .._snapshot.bbolt import Bucket, Database
+from .._snapshot.bbolt import BUCKET_HEADER_SIZE, ELEMENT_SIZE, HEADER_SIZE, Bucket, Database
 from .._snapshot.checksum import TRAILER_SIZE, has_trailer
 from .._snapshot.cluster import etcd_buckets
-from .._snapshot.source import read_exactly
 from . import data_dir
 
 _POSITION = b"consistent_index"
@@ -23,18 +21,26 @@ _MEMBERS = b"members"
 _LEAF = 0x02
 # In a page's header, its kind and its number of entries follow its own number.
 _KIND_AT = 8
+_FIX = "Put an etcdutl beside the etcd binary."
 
 
-def _replace(descriptor: int, database: Database, trees: list[Bucket], old: bytes, new: bytes) -> None:
-    """Only on the pages of these trees: a stored value may hold the same bytes."""
-    used, size = database.page_map(), database.meta.page_size
-    for tree in trees:
-        list(database.leaves(tree, used))
-    used[:2] = b"\0\0"
-    for run in re.finditer(b"\1+", used):
-        pages = read_exactly(descriptor, len(run[0]) * size, run.start() * size)
-        if old in pages:
-            os.pwrite(descriptor, pages.replace(old, new), run.start() * size)
+def _value_at(database: Database, bucket: Bucket, inline_at: int, key: bytes) -> int:
+    """Where in the file a key's value starts. A search for its bytes would also find stored values that hold them."""
+    for data, _, count, _, _ in database.leaves(bucket, database.page_map(), key):
+        (page,) = struct.unpack_from(database.meta.byte_order + "Q", data)
+        start = page * database.meta.page_size if bucket.root else inline_at
+        for offset in range(HEADER_SIZE, HEADER_SIZE + count * ELEMENT_SIZE, ELEMENT_SIZE):
+            _, distance, key_size, _ = database.leaf_element.unpack_from(data, offset)
+            if data[offset + distance : offset + distance + key_size] == key:
+                return int(start + offset + distance + key_size)
+    raise LifeboatError(f"The copy has no {key.decode()}.", _FIX)
+
+
+def _root_at(database: Database, name: bytes, bucket: Bucket) -> int:
+    """Where a bucket's first node starts. A small one lies inside its parent's value."""
+    if bucket.root:
+        return bucket.root * database.meta.page_size
+    return _value_at(database, database.root, 0, name) + BUCKET_HEADER_SIZE
 
 
 def _buckets(descriptor: int) -> tuple[Database, dict[bytes, Bucket]]:
@@ -44,15 +50,13 @@ def _buckets(descriptor: int) -> tuple[Database, dict[bytes, Bucket]]:
 
 def _forget(descriptor: int) -> None:
     database, buckets = _buckets(descriptor)
-    members, empty = buckets.get(_MEMBERS), struct.pack(database.meta.byte_order + "HH", _LEAF, 0)
-    position = dict(database.items(buckets[b"meta"])).get(_POSITION, b"")
-    if members and members.root:
-        os.pwrite(descriptor, empty, members.root * database.meta.page_size + _KIND_AT)
-    elif members and len(members.inline) > _KIND_AT + 8:
-        emptied = members.inline[:_KIND_AT] + empty + members.inline[_KIND_AT + len(empty) :]
-        _replace(descriptor, database, [database.root], members.inline, emptied)
-    trees = [database.root, buckets[b"meta"]]
-    _replace(descriptor, database, trees, _POSITION + position, _POSITION + bytes(len(position)))
+    if members := buckets.get(_MEMBERS):
+        empty = struct.pack(database.meta.byte_order + "HH", _LEAF, 0)
+        os.pwrite(descriptor, empty, _root_at(database, _MEMBERS, members) + _KIND_AT)
+    meta = buckets[b"meta"]
+    if position := dict(database.items(meta)).get(_POSITION):
+        where = _value_at(database, meta, _root_at(database, b"meta", meta), _POSITION)
+        os.pwrite(descriptor, bytes(len(position)), where)
 
 
 def _remembers(descriptor: int) -> bool:
@@ -71,5 +75,5 @@ def into(snapshot: str, folder: str) -> None:
             file.truncate(size - TRAILER_SIZE)
         _forget(file.fileno())
         if _remembers(file.fileno()):
-            raise LifeboatError("The copy still names its old cluster.", "Put an etcdutl beside the etcd binary.")
+            raise LifeboatError("The copy still names its old cluster.", _FIX)
         os.fsync(file.fileno())

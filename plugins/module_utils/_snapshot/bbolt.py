@@ -14,6 +14,7 @@ from .source import Damage, read_exactly
 
 HEADER_SIZE = 16
 ELEMENT_SIZE = 16
+BUCKET_HEADER_SIZE = 16
 
 _MAGIC = 0xED0CDAED
 _BYTE_ORDERS = {struct.pack(order + "I", _MAGIC): order for order in "<>"}  # That of the machine that wrote it.
@@ -22,7 +23,6 @@ _PAGE_SIZES = [1024 << shift for shift in range(15)]
 _META_SIZE = 64
 _BRANCH, _LEAF, _FREELIST = 0x01, 0x02, 0x10
 _BUCKET_FLAG = 0x01
-_BUCKET_HEADER_SIZE = 16
 _NO_FREELIST = 2**64 - 1
 _LONG_FREELIST = 0xFFFF
 _MAX_KEY_SIZE = 32768
@@ -279,9 +279,9 @@ class Database:
         return keys, list(zip(pages, keys, limits))
 
     def _bucket(self, value: bytes) -> Bucket:
-        if len(value) < _BUCKET_HEADER_SIZE:
+        if len(value) < BUCKET_HEADER_SIZE:
             raise Damage("a bucket has a damaged header")
-        return Bucket(self._number.unpack_from(value)[0], value[_BUCKET_HEADER_SIZE:])
+        return Bucket(self._number.unpack_from(value)[0], value[BUCKET_HEADER_SIZE:])
 
     def _inline_leaf(self, data: bytes) -> Leaf:
         if len(data) >= HEADER_SIZE:

@@ -66,7 +66,8 @@ def _without_api(drill: Json, cause: str | None) -> Iterator[Finding]:
 def _unproven(drill: Json, api: Json | None) -> Iterator[Finding]:
     for key in drill["keys"]:
         # The API server has tried every key that it was given.
-        if key["verdict"] == "unproven" and not (api and not api["needs_key"]):
+        is_shown = api and drill["order"]["keys"] and key["provider"] != "kms"
+        if key["verdict"] == "unproven" and not is_shown:
             fixes = {
                 "kms": "A drill calls no KMS. Check that the plugin still has the key.",
                 **({"secretbox": "Run `pip install pynacl` on the controller."} if drill["order"]["keys"] else {}),

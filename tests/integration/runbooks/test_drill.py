@@ -1,18 +1,31 @@
 """Drills against one real etcd and kube-apiserver, with Secrets encrypted. The tests share them, in this order."""
 
 import base64
+import contextlib
 import hashlib
 import json
 import os
 import re
+import select
+import shlex
+import shutil
 import socket
 from pathlib import Path
 
 import pytest
+from ansible_collections.lifeboat.kube.plugins.module_utils._drill import apiserver, store
+from ansible_collections.lifeboat.kube.plugins.module_utils._drill.census import Census
+from ansible_collections.lifeboat.kube.plugins.module_utils._drill.server import Site
+from ansible_collections.lifeboat.kube.plugins.module_utils._errors import LifeboatError
+from ansible_collections.lifeboat.kube.plugins.module_utils._etcd.client import Etcd
+from ansible_collections.lifeboat.kube.plugins.module_utils._snapshot.reader import read_snapshot
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._drill import identity
 
+from tests.lab import ports
 from tests.lab.commands import wait_for
 from tests.lab.loopback import LoopbackCluster
-from tests.lab.tools import kubernetes_bin, oldest_python, require
+from tests.lab.minio import Minio
+from tests.lab.tools import etcd_bin, kubernetes_bin, oldest_python, require
 from tests.support import loopback
 from tests.support.runbooks import Operator
 
@@ -43,9 +56,7 @@ def populate(cluster):
     apply(
         cluster, *({"apiVersion": "example.com/v1", "kind": kind, "metadata": {"name": name}} for kind, name in named)
     )
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        webhook = {"clientConfig": {"url": f"https://127.0.0.1:{closed.getsockname()[1]}"}}
+    webhook = {"clientConfig": {"url": f"https://127.0.0.1:{cluster.webhook_port}"}}
     conversion = {"strategy": "Webhook", "webhook": {**webhook, "conversionReviewVersions": ["v1"]}}
     aggregated = {
         "apiVersion": "apiregistration.k8s.io/v1",
@@ -65,9 +76,10 @@ def populate(cluster):
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     options = {"members": 1, "etcd_version": "3.5", "encryption": "aescbc"}
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
         patch.setenv("LIFEBOAT_HOST_PYTHON", str(require(oldest_python)))
         with require(LoopbackCluster, tmp_path_factory.mktemp("drill"), **options) as started:
+            started.webhook_port = ports.reserve(stack)
             populate(started)
             started.saved = loopback.snapshot(started)
             started.kubectl("delete", "secret", "password")
@@ -179,11 +191,78 @@ def test_it_is_private_and_cleans_up_after_a_killed_controller(cluster, operator
     wait_for("the job to clean up", lambda: not leftovers(cluster), 120)
 
 
-def test_a_damaged_snapshot_leaves_a_failed_record_with_production_down(cluster, operator):
+def test_on_the_hosts_network_no_webhook_is_called_and_what_cannot_be_read_is_told_apart(cluster, tmp_path):
+    program = str(kubernetes_bin() / "kube-apiserver")
+    with (
+        socket.create_server(("127.0.0.1", cluster.webhook_port)) as webhook,
+        throw_away(tmp_path / "drill", "3.5", cluster.saved) as (site, etcd, snapshot),
+        apiserver.started(site, program, etcd.endpoint["url"], "/registry", None) as api,
+    ):
+        counted = Census(api, etcd, snapshot, ["k8s:enc:aescbc:"]).take(print)
+        assert (counted["needs_key"], counted["secrets_decrypted"]) == (["secrets"], None)
+        assert counted["needs_webhook"] == ["gadgets.example.com"]
+        # By now the server has registered the custom groups, which must not pass for its own.
+        wait_for("the custom group", lambda: "/apis/example.com/v1" in api.get("/")["paths"], 60)
+        snapshot.info["resources"]["widgets.example.com"] = 3
+        with pytest.raises(LifeboatError, match=r"lists 2 widgets.example.com, and the file holds 3\.$"):
+            Census(api, etcd, snapshot, ["k8s:enc:aescbc:"]).take(print)
+        assert select.select([webhook], [], [], 0)[0] == []
+
+
+def test_with_production_down_a_damaged_snapshot_does_not_hide_another_clusters_drill(cluster, operator, tmp_path):
     cluster.hosts["etcd1"].systemctl("stop", "etcd")
     data = bytearray(cluster.saved.read_bytes())
     data[len(data) // 2] ^= 1
     cluster.saved.write_bytes(data)
-    operator.run("drill").expect("failed", {"drill_failed", "snapshot_corrupt"})
+    with (
+        require(LoopbackCluster, tmp_path / "other", members=1, apiserver=False) as other,
+        Minio(tmp_path / "s3") as s3,
+    ):
+        loopback.put(other, kept=1)
+        saved = loopback.snapshot(other)
+        s3.client().put_object(Bucket=s3.bucket, Key="nightly.db", Body=saved.read_bytes())
+        saved.unlink()
+        line = other.inventory.read_text().replace("etcd1", "other1", 1).strip()
+        other.inventory.write_text(f"{line} lifeboat_s3={shlex.quote(json.dumps(s3.settings()))}\n")
+        run = operator.run("drill", "-i", str(other.inventory)).expect("failed", {"drill_failed", "snapshot_corrupt"})
+        assert leftovers(other) == []
+    failed, passed = run.report["drills"]
+    assert "checksum does not match" in failed["error"]
     assert [record["outcome"] for record in records(cluster)] == ["passed", "failed", "failed"]
-    assert "checksum does not match" in records(cluster)[-1]["error"]
+    assert records(other) == [passed]
+    assert (passed["outcome"], passed["key_count"], passed["restored_with"]) == ("passed", 1, "etcdctl")
+    assert passed["snapshot"]["reference"] == f"s3://{s3.bucket}/nightly.db"
+
+
+@contextlib.contextmanager
+def throw_away(folder, version, path):
+    """In this process, and so on this network, as for a user who is not root."""
+    folder.mkdir()
+    site = Site(str(folder), 120)
+    for name, text in identity.new().items():
+        site.write(f"drill.{name}", text)
+    snapshot = read_snapshot(shutil.copy(path, folder))
+    with store.restored(site, str(require(etcd_bin, version) / "etcd"), None, snapshot) as etcd:
+        yield site, etcd, snapshot
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.5"])
+def test_the_etcd_binary_alone_founds_a_new_cluster_that_only_the_drill_can_read(tmp_path, version):
+    with require(LoopbackCluster, tmp_path / "real", members=2, etcd_version=version, apiserver=False) as real:
+        loopback.put(real, kept=1)
+        real.etcdctl("user", "add", "root:password")
+        real.etcdctl("user", "grant-role", "root", "root")
+        real.etcdctl("auth", "enable")
+        real.etcdctl("--user=root:password", "snapshot", "save", tmp_path / "saved.db")
+        real_id = f"{loopback.status(real)['cluster_id']:x}"
+    with throw_away(tmp_path / "drill", version, tmp_path / "saved.db") as (_, etcd, snapshot):
+        store.require_alone(etcd)
+        assert etcd.status()["cluster_id"] != real_id
+        etcd.put(b"/app/kept", b"later")
+        assert etcd.get(b"/app/kept") == b"later"
+        store.compare(etcd, snapshot)
+        snapshot.index[b"/app/kept"] = (1, 1, 1)
+        with pytest.raises(LifeboatError, match=r"1 keys otherwise .* /app/kept"):
+            store.compare(etcd, snapshot)
+        with pytest.raises(LifeboatError):
+            Etcd({**etcd.endpoint, "cert": ""}).status()
