@@ -8,9 +8,15 @@ export PATH := $(BIN):$(PATH)
 demo: .venv/demo.ready
 	@$(BIN)/python -m tests.lab.demo
 
-# The RKE2 and K3s scenarios mostly wait, so the other tests run beside them. kubeadm's need both cores.
-WAITING := diagnose k3s rancher_cluster $(sort $(notdir $(wildcard molecule/rke2_*)))
-BUSY := $(filter-out $(WAITING) rancher_rollback,$(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))))
+# With TURN=0, 1 or 2, `make test` leaves out the scenarios of the other two turns. The rest always run.
+TURN_0 := cluster_down member_off rke2_deleted_server rke2_traps
+TURN_1 := killed_controller plain_etcd rke2_rotation
+TURN_2 := k3s new_machines refusals rke2_windows
+RESTING := $(if $(TURN_$(TURN)),$(filter-out $(TURN_$(TURN)),$(TURN_0) $(TURN_1) $(TURN_2)))
+IN_THE_LAB := $(filter-out $(RESTING) rancher_rollback,$(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))))
+# The scenarios on stand-ins mostly wait, so the other tests run beside them. kubeadm's need both cores.
+WAITING := $(filter diagnose k3s rancher_% rke%,$(IN_THE_LAB))
+BUSY := $(filter-out $(WAITING),$(IN_THE_LAB))
 
 test: setup
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target quick molecule SCENARIOS="$(WAITING)" WORKERS=2
@@ -38,6 +44,7 @@ molecule: setup
 
 bench: setup
 	$(BIN)/python -m tests.bench.snapshot_read
+	$(BIN)/python -m tests.bench.audit
 	$(BIN)/python -m tests.bench.crd_migrate
 	$(BIN)/python -m tests.bench.rancher_cleanup
 

@@ -1,7 +1,7 @@
 ---
 namespace: lifeboat
 name: kube
-version: 0.4.0
+version: 0.5.0
 readme: README.md
 authors:
   - The lifeboat.kube maintainers

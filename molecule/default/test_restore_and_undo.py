@@ -2,10 +2,11 @@
 
 import base64
 import itertools
+import json
 import re
 from collections import Counter
 
-from tests.support.hosts import SERVERS, assert_runs, member_names
+from tests.support.hosts import SERVERS, assert_runs, fingerprint, member_names
 
 
 def test_the_hosts_have_no_etcd_tools_of_their_own(lab):
@@ -18,6 +19,20 @@ def test_objects_and_containers_match_the_snapshot(lab):
     value = lab.kubectl("get", "secret", "password", "-o", "jsonpath={.data.value}")
     assert base64.b64decode(value) == b"correct-horse-battery"
     assert member_names(lab, "cp1") == list(SERVERS)
+
+
+def test_a_drill_uses_the_images_own_servers_and_leaves_only_its_record(lab, operator):
+    def production():
+        seen = fingerprint(lab, SERVERS)
+        return {host: re.sub(r".*/var/lib/lifeboat/(drills|jobs)/.*\n", "", text) for host, text in seen.items()}
+
+    before = production()
+    (record,) = operator.run("drill").expect("drilled").report["drills"]
+    assert production() == before
+    assert (record["own_network"], record["api"]["not_served"]) == (True, [])
+    assert record["api"]["secrets_decrypted"] == record["counts"]["secrets"] > 0
+    assert record["api"]["objects"] == sum(record["counts"].values())
+    assert [json.loads(lab.run(host, "cat /var/lib/lifeboat/drills/*")) for host in SERVERS] == [record] * 3
 
 
 def test_nothing_is_left_for_other_users_to_read(lab):

@@ -19,6 +19,15 @@ def snapshot(cluster):
     cluster.on(cluster.servers, f"rm -rf {FOLDER} {FOLDER}.real")
 
 
+def test_a_drill_opens_the_zip_with_the_keys_inside_it(cluster, operator, snapshot):
+    running = [cluster.etcd_pids(host) for host in cluster.servers]
+    (record,) = operator.run("drill", snapshot=snapshot).expect("drilled").report["drills"]
+    assert (record["host"], record["own_network"]) == (cluster.servers[1], True)
+    assert record["api"]["secrets_decrypted"] == record["counts"]["secrets"] > 0
+    assert [cluster.etcd_pids(host) for host in cluster.servers] == running
+    assert cluster.read() == "after"
+
+
 def test_by_hand_the_server_is_stopped_and_then_the_restore_dies(cluster, snapshot):
     first = cluster.servers[0]
     cluster.systemctl("stop", first)

@@ -15,11 +15,7 @@ from ..plugin_utils._output.summary import announcement
 
 
 def _within_window(request: Json, decision: Json) -> Json:
-    """What ends an outage is never held back: an undo, a resumed walk, or one that takes over from a broken one."""
-    plan = decision["plan"]
-    if not plan or decision["outcome"] != "planned" or request["runbook"] == "undo":
-        return decision
-    if decision["resumed"] or plan["inherits"] or decision.get("continues"):
+    if not _window.holds_walk(request["runbook"], decision):
         return decision
     options = request["options"]
     found = _window.findings(options, time.time(), applies=decision["apply"])

@@ -104,7 +104,7 @@ class ActionModule(LifeboatAction):
         return {
             **outline,
             "created": time_text(time.time()),
-            "snapshot": {name: saved[name] for name in ("sha256", "revision")},
+            "snapshot": {name: saved[name] for name in ("sha256", "revision", "cluster_uid")},
             "servers": servers,
             "absent": outline["absent"] + [server for server in outline["servers"] if not parts[server["name"]]],
             "extras": extras,

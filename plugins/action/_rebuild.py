@@ -9,7 +9,7 @@ from ..module_utils._errors import LifeboatError, failure
 from ..module_utils._types import Json
 from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
-from ..plugin_utils._evidence import encryption
+from ..plugin_utils._evidence import encryption, s3
 from ..plugin_utils._recovery import opening
 from ..plugin_utils._recovery.foresight import Foresight
 from ..plugin_utils._secrets import read_s3
@@ -37,10 +37,8 @@ class ActionModule(LifeboatAction):
                 facts = self.order("_recovery_info", {"work": "look"})
                 self.board.put("new-host", {**facts, "login": self.request["hosts"][self.host]}, self.host)
             if self.host == order["reader"]:
-                s3 = read_s3(self.variable("lifeboat_s3"))
-                self.board.put(
-                    "recovery", opening.find(self, self.request, order, s3 if isinstance(s3, dict) else None)
-                )
+                settings = s3.overridden(None, read_s3(self.variable("lifeboat_s3")))
+                self.board.put("recovery", opening.find(self, self.request, order, settings))
         except LifeboatError as error:
             self.board.put("recovery-error", {**failure(error), "host": self.host}, self.host)
 

@@ -15,7 +15,7 @@ from ..module_utils._errors import LifeboatError
 from ..module_utils._findings import Finding, blocker
 from ..module_utils._host import files
 from ..module_utils._types import Json
-from ..plugin_utils import _options
+from ..plugin_utils import _awx, _options
 from ..plugin_utils._action import LifeboatAction
 from ..plugin_utils._board import Board
 from ..plugin_utils._codes import blockers
@@ -44,6 +44,7 @@ class ActionModule(LifeboatAction):
         hosts = {str(name): self.variables["hostvars"][name] for name in self.variables["ansible_play_batch"]}
         own = arguments["options"]
         options, findings = _options.read(self._values(hosts, own))
+        findings += _awx.lost_output(options, os.getcwd())
         defaults = {option: getattr(constants, setting) for option, setting in _DEFAULTS.items()}
         request = {
             "runbook": arguments["runbook"],

@@ -44,7 +44,7 @@ ACCEPTABLE = frozenset({
     "token_overridden", "variable_unknown", "verify_cache", "verify_canary", "verify_content", "verify_hash",
     "audit_stale", "audit_damaged", "audit_offsite", "audit_preflight", "audit_set_aside", "audit_drill",
     "change_window", "drill_without_api", "retention_failed", "retention_held", "metrics_failed", "host_replaced",
-    "verify_members", "verify_service", "version_skew",
+    "drill_partial", "drill_unrecorded", "job_files_lost", "verify_members", "verify_service", "version_skew",
 })  # fmt: skip
 # These fail a run although its servers are right.
 AGENT_CODES = ("agent_not_restarted", "agent_silent")

@@ -10,6 +10,7 @@ from ..module_utils._snapshot.bootstrap import token_fits
 from ..module_utils._types import Json
 from ._board import Board
 from ._evidence.documents import load_yaml
+from ._evidence.s3 import with_environment_keys
 from ._options import suggestion
 
 _OFF = ("false", "no", "off", "none")
@@ -22,7 +23,7 @@ def read_token(value: Any) -> str | None:
 
 
 def read_s3(value: Any) -> Json | bool | None:
-    """A mapping of s3_info's options, False to leave S3 alone, or None."""
+    """A mapping of s3_info's options, False to leave S3 alone, or None. Pass it through `overridden` before use."""
     fix = "Give a mapping such as {endpoint_url: HOST, bucket: NAME, access_key: ..., secret_key: ...}, or false."
     if value is False or (not isinstance(value, dict) and str(value).strip().lower() in _OFF and value is not None):
         return False
@@ -43,7 +44,8 @@ def read_s3(value: Any) -> Json | bool | None:
         raise LifeboatError(f"lifeboat_s3 has {shown}, which means nothing.", hint, "variable_invalid")
     # A vaulted value is an object until it is made text.
     given = {name: item for name, item in settings.items() if item is not None}
-    return {name: item if isinstance(item, (bool, list, dict)) else str(item) for name, item in given.items()}
+    texts = {name: item if isinstance(item, (bool, list, dict)) else str(item) for name, item in given.items()}
+    return with_environment_keys(texts)
 
 
 READERS = {"lifeboat_token": read_token, "lifeboat_s3": read_s3}

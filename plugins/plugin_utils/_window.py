@@ -12,10 +12,12 @@ from typing import Any
 from ..module_utils._findings import Finding, blocker, warning
 from ..module_utils._types import Json
 from ..module_utils._units import time_text
+from ..module_utils._walk.workspace import SAFETY_SNAPSHOT
 from ._options import duration
 
 _DEFAULT_MARGIN = "30m"
 _MAX_LENGTH = 10_000
+_ROLLBACK = "rancher_server_rollback"
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DATE = r"\d{4}-\d\d-\d\d"
 _WINDOW = re.compile(
@@ -116,6 +118,32 @@ def spans(value: Any, now: float) -> list[Span]:
         else:
             joined.append((start, end))
     return [span for span in joined if span[1] > now]
+
+
+def holds_walk(runbook: str, decision: Json) -> bool:
+    """What ends an outage is never held back: an undo, a resumed walk, or one that takes over from a broken one."""
+    plan = decision["plan"]
+    if not plan or decision["outcome"] != "planned" or runbook == "undo":
+        return False
+    # After a restore by Rancher or `rke`, the only undo is to restore its safety snapshot.
+    last, path = decision.get("last_walk"), (plan["snapshot"] or {}).get("path") or ""
+    goes_back = last and path.endswith(f"/{last}/{SAFETY_SNAPSHOT}")
+    return not (decision["resumed"] or plan["inherits"] or decision.get("continues") or goes_back)
+
+
+def holds_rancher(plan: Json, last: Json | None) -> bool:
+    """The same for Rancher's own runbooks. last is the journal's last operation."""
+    if not last:
+        return True
+    earlier, results, is_open = last["plan"], last["results"], last["state"] == "open"
+    if earlier["runbook"] != _ROLLBACK:
+        return not is_open
+    if plan["runbook"] != _ROLLBACK:
+        return True
+    if is_open and (plan["id"] == earlier["id"] or "stop" in results or earlier["supersedes"]):
+        return False
+    safety = results.get("safety", {}).get("report")
+    return not safety or safety["safety_backup"]["filename"] != plan["backup"]["filename"]
 
 
 def findings(options: Json, now: float, *, applies: bool) -> list[Finding]:

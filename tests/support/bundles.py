@@ -1,5 +1,6 @@
 """Recovery bundles, seen with the real `age` and `tar`."""
 
+import base64
 import json
 
 from tests.lab import tools
@@ -19,6 +20,11 @@ def unpack(bundle, key, folder):
     script = 'set -o pipefail; "$0" -d -i "$1" "$2" | tar -x -C "$3"'
     run("bash", "-c", script, tools.require(tools.age_bin) / "age", key, bundle, folder)
     return json.loads((folder / "manifest.json").read_text())
+
+
+def copy_from(lab, stored, path):
+    """stored is one of a report's `bundles`."""
+    path.write_bytes(base64.b64decode(lab.run(stored["host"], f"base64 {stored['path']}")))
 
 
 def variables(path, **values):

@@ -9,6 +9,8 @@ from .._host import files
 
 DEFAULT_STATE_DIR = "/var/lib/lifeboat"
 
+SAFETY_SNAPSHOT = "safety.db"
+
 
 class Workspace:
     def __init__(self, state_dir: str) -> None:
@@ -56,7 +58,7 @@ class Workspace:
         return os.path.join(self.operation(plan_id), "reset.log")
 
     def safety_snapshot(self, plan_id: str) -> str:
-        return os.path.join(self.operation(plan_id), "safety.db")
+        return os.path.join(self.operation(plan_id), SAFETY_SNAPSHOT)
 
     def expected_index(self, plan_id: str) -> str:
         return os.path.join(self.operation(plan_id), "expected.index")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Iterator
 
-from ...module_utils._findings import Finding, warning
+from ...module_utils._findings import Finding, blocker, warning
 from ...module_utils._host.addresses import split_address
 from .._evidence.situation import Situation
 
@@ -40,16 +40,36 @@ def _kubelets(situation: Situation) -> Iterator[Finding]:
                 yield warning("server_url_stale", message, "Put a new server into its kubelet.conf.", host.name)
 
 
+def _fit(situation: Situation, ordinary: list[Finding]) -> Iterator[Finding]:
+    """A bundle opens other snapshots than its own, if they are of its cluster and no key has changed between."""
+    bundle, snapshot = situation.cluster.recovery["bundle"], situation.snapshot
+    made_for = bundle.get("snapshot") or {}
+    if not snapshot or made_for.get("sha256") == snapshot["sha256"]:
+        yield from ordinary
+        return
+    misfits = [each for each in ordinary if each["code"] in _MISFITS and each["severity"] == "blocker"]
+    yield from (each for each in ordinary if each not in misfits)
+    fix = "Use the bundle that was stored with this snapshot, or the snapshot that was stored with this bundle."
+    if made_for.get("cluster_uid", snapshot["cluster_uid"]) != snapshot["cluster_uid"]:
+        yield blocker("bundle_mismatch", "The bundle and the snapshot are of different clusters.", fix)
+    elif misfits:
+        for each in misfits:
+            message = f"The bundle does not fit the snapshot. {each['message']}"
+            yield blocker("bundle_mismatch", message, fix, each["host"])
+    else:
+        message = f"The bundle was made for another snapshot, at {bundle['created']}."
+        yield warning("bundle_mismatch", message, "Afterwards, check the settings that changed between the two.")
+
+
 def findings(situation: Situation, ordinary: Iterable[Finding]) -> Iterator[Finding]:
-    for finding in ordinary:
-        if finding["code"] in _MISFITS and finding["severity"] == "blocker":
-            fix = (
-                "Use the bundle that was stored with this snapshot, and set neither lifeboat_bundle nor lifeboat_token."
-            )
-            message = f"The bundle does not fit the snapshot. {finding['message']}"
-            yield {**finding, "code": "bundle_mismatch", "message": message, "fix": fix}
-        elif finding["code"] not in _OBVIOUS or finding["severity"] == "blocker":
-            yield finding
+    if not situation.cluster.recovery:
+        yield from ordinary
+        if situation.options["bundle"]:
+            message = "lifeboat_bundle is set, and the cluster still has a server. A bundle is for when all are lost."
+            yield blocker("variable_invalid", message, "Remove it, or name every server, wiped, in lifeboat_new.")
+        return
+    relevant = [each for each in ordinary if each["code"] not in _OBVIOUS or each["severity"] == "blocker"]
+    yield from _fit(situation, relevant)
     for host in situation.all_hosts:
         yield from host.result.get("recovery", [])
     yield from _replacements(situation)

@@ -36,6 +36,13 @@ def program(cluster: Json) -> Iterator[Finding]:
         yield blocker("rke_unusable", message, "Make that folder writable.")
 
 
+def lasting_state(cluster: Json) -> Iterator[Finding]:
+    if cluster["ends_with_job"]:
+        message = f"`rke` rewrites {cluster['state_path']}, which would be deleted with this job, like its copy."
+        fix = "Keep cluster.yml and its state file on a volume that is mounted into the job."
+        yield blocker("job_files_lost", message, fix)
+
+
 def local_source(cluster: Json) -> Iterator[Finding]:
     version = cluster["program"].get("version")
     if cluster["has_s3"] and version and parse_version(version) < _FIRST_WITH_FALLBACK:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
+
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._s3.settings import SECRETS
 from ...module_utils._types import Json
@@ -22,6 +25,9 @@ _TEXTS = {
     "proxy": ("proxy", ""),
     "bucket_lookup": ("bucket-lookup-type", "auto"),
 }
+KEYS = ("access_key", "secret_key", "session_token")
+# Marks a `lifeboat_s3` whose keys are the controller's, which give way to a cluster's own.
+_BORROWED = "keys_are_borrowed"
 
 
 def _translate(setting: Callable[[str], str]) -> Json:
@@ -63,12 +69,39 @@ def as_the_service_connects(own: Json, proxies: dict[str, str]) -> Json:
     return {**settings, "proxy": proxy or "none", "no_proxy": proxies["no_proxy"]}
 
 
+def environment_keys() -> Json:
+    """From the controller's AWS_ variables, as AWX sets them. Empty if there are none."""
+    access, secret, session, security = (
+        os.environ.get(f"AWS_{name}", "").strip()
+        for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "SECURITY_TOKEN")
+    )
+    return dict(zip(KEYS, (access, secret, session or security))) if access else {}
+
+
+def _asks_instance(settings: Json) -> bool:
+    return bool(boolean(str(settings.get("instance_profile")), strict=False))
+
+
+def with_environment_keys(given: Json) -> Json:
+    """For a `lifeboat_s3` that says nothing of keys. `overridden` decides whether they are used."""
+    keys = {} if set(given) & set(KEYS) or _asks_instance(given) else environment_keys()
+    return {**given, **keys, _BORROWED: True} if keys else given
+
+
+def _without(settings: Json, *names: str) -> Json:
+    return {name: value for name, value in settings.items() if name not in names}
+
+
 def overridden(own: Json | None, given: Json | bool | None) -> Json | None:
     """given is `lifeboat_s3`. The cluster's keys are never sent to another endpoint than its own."""
     if not isinstance(given, dict):
         return None if given is False else own
     if not own or given.get("endpoint_url", own["endpoint_url"]) != own["endpoint_url"]:
-        return given
+        return _without(given, _BORROWED)
+    if given.get(_BORROWED):
+        # Stray keys must not reach the cluster's own endpoint: it gets them only if it is named, and has none.
+        is_asked = "endpoint_url" in given and not own.get("access_key") and not _asks_instance({**own, **given})
+        given = _without(given, _BORROWED, *(() if is_asked else KEYS))
     replaced = {"no_proxy": "" if "proxy" in given else own["no_proxy"]} if "no_proxy" in own else {}
     return {**own, **replaced, **({"session_token": ""} if "access_key" in given else {}), **given}
 

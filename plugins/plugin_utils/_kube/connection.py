@@ -60,6 +60,15 @@ def _load(source: Any, context: str | None, configuration: Any) -> None:
     loader.load_and_set(configuration)
 
 
+def _bearer(token: str) -> str:
+    """A pasted token often ends in a line break. The HTTP library would refuse that, and quote the token."""
+    token = token.lstrip("\ufeff").strip()
+    if not (token.isascii() and token.isprintable()):
+        message = "The API token holds a line break, or a character that no token has."
+        raise LifeboatError(message, "Paste it again as K8S_AUTH_API_KEY (in a module, api_key).", "config_invalid")
+    return f"Bearer {token}"
+
+
 def configure(options: Json) -> Any:
     """Options beat the K8S_AUTH_ variables, and those the kubeconfig. Raises LifeboatError."""
     try:
@@ -81,9 +90,12 @@ def configure(options: Json) -> Any:
             raise LifeboatError(message, _FIX, "config_invalid") from None
     for name, attribute in _ATTRIBUTES.items():
         if given[name]:
-            setattr(configuration, attribute, str(given[name]))
+            setattr(configuration, attribute, str(given[name]).strip())
+    if "://" not in configuration.host:
+        # Otherwise the token would go out in plain HTTP.
+        configuration.host = f"https://{configuration.host}"
     if given["api_key"]:
-        configuration.api_key = dict.fromkeys(("authorization", "BearerToken"), f"Bearer {given['api_key']}")
+        configuration.api_key = dict.fromkeys(("authorization", "BearerToken"), _bearer(str(given["api_key"])))
         configuration.refresh_api_key_hook = None
     if given["validate_certs"] not in (None, ""):
         configuration.verify_ssl = str(given["validate_certs"]).lower() not in ("false", "no", "0", "off")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ...module_utils._types import Json
 from ...module_utils._units import size_text
+from .. import _awx
 from .._codes import AGENT_CODES, blockers
 from . import command
 from .findings import finding_lines
@@ -35,6 +36,8 @@ def paste(request: Json, text: str) -> Iterator[str]:
     yield f"  {printable(text)}"
     if withheld := request["command"]["withheld"]:
         yield f"  and, as before: {printable(' '.join(withheld))}"
+    if _awx.is_job():
+        yield "  That names this job's own files. In AWX, use the playbook's workflow, with those variables as answers."
 
 
 def _other_runbook(request: Json, runbook: str) -> str:

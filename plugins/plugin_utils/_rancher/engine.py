@@ -113,8 +113,7 @@ class Engine:
             message = f"{given} is not today's plan." if given else "lifeboat_confirm is empty."
             fix = "Run without lifeboat_confirm, read the plan, and use the command that it prints."
             self._report([blocker("confirm_stale", message, fix)])
-        # With a walk open, Rancher may be down already.
-        if plan_id and self._runbook.destructive and not journal.open:
+        if outcome.plan and self._runbook.destructive and _window.holds_rancher(outcome.plan, journal.last):
             self._report(_window.findings(self._options, time.time(), applies=given == plan_id))
         if not blockers(outcome.findings):
             outcome.name = "planned" if plan_id else "unchanged"

@@ -71,7 +71,10 @@ class Foresight:
             "format": marker.FORMAT,
             "run": run,
             "snapshot": found["reference"],
-            "bundle": {"place": found["place"], **{name: self._bundle.get(name) for name in ("sha256", "created")}},
+            "bundle": {
+                "place": found["place"],
+                **{name: self._bundle.get(name) for name in ("sha256", "created", "snapshot")},
+            },
             **{name: self._bundle[name] for name in ("cluster", "cas", "etcd_ca_data")},
             "former": former,
             "paths": sorted(entry["path"] for entry in self.files),

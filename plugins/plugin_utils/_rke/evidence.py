@@ -10,6 +10,7 @@ from ...module_utils._distributions.rke1.archive import MAX_STATE_SIZE
 from ...module_utils._errors import LifeboatError
 from ...module_utils._host import commands, files
 from ...module_utils._types import Json
+from .. import _awx
 from .._kube.api import in_parallel
 from . import state_file, tunnel
 from .config import Config
@@ -59,6 +60,7 @@ def gather(options: Json, working_dir: str, *, runs_rke: bool) -> tuple[Json, Js
         "encrypts": config.encrypts,
         "wiped_files": config.wiped_files(),
         "is_writable": os.access(config.folder, os.W_OK | os.X_OK),
+        "ends_with_job": _awx.ends_with_job(config.folder, working_dir),
     }
     if runs_rke:
         program = _program(options["rke_binary"], working_dir, needs_default=not version)

@@ -127,6 +127,7 @@ def _plan(situation: Situation) -> tuple[Json, list[Finding]]:
                 (known := situation.history.find(plan["id"])) and confirmation.awaits_its_tool(situation, known)
             ),
             resumed=bool(known),
+            last_walk=last.id if (last := situation.history.last_walk) else None,
             continues=any(host.furnished and not host.furnished.get("is_first") for host in situation.cluster.hosts),
             apply=situation.options["confirm"] == plan["id"] and request["runbook"] != "preflight",
             epoch=situation.history.epoch + 1,

@@ -114,5 +114,4 @@ def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
         inherits=unfinished.id if unfinished and unfinished.has_stopped_anything else None,
         **details,
     )
-    findings = _findings(situation, plan, chosen)
-    return plan if situation.snapshot else None, list(recovery.findings(situation, findings) if found else findings)
+    return plan if situation.snapshot else None, list(recovery.findings(situation, _findings(situation, plan, chosen)))

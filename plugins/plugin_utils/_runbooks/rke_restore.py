@@ -42,7 +42,7 @@ def survey_orders(situation: Situation) -> list[Json]:
 def _findings(situation: Situation, plan: Json, chosen: Selection) -> Iterator[Finding]:
     cluster, member_hosts = situation.request["rke"], _member_hosts(situation)
     yield from delegated.unsupported_variables(situation, ("new", "removed"), "Change the nodes in cluster.yml.")
-    for check in (rke1.program, rke1.local_source):
+    for check in (rke1.program, rke1.local_source, rke1.lasting_state):
         yield from check(cluster)
     yield from rke1.own_files(cluster)
     yield from rke1.dropped(situation)

@@ -27,3 +27,5 @@ argument_specs:
       lifeboat_etcd_ca_cert: { type: path, description: "The CA of etcd's client port, in place of the discovered one." }
       lifeboat_etcd_client_cert: { type: path, description: "The client certificate for etcd, in place of the discovered one." }
       lifeboat_etcd_client_key: { type: path, description: "The path of that certificate's key." }
+      lifeboat_window: { type: raw, description: "When a new plan may be applied, such as Sat 22:00-04:00 Europe/Berlin." }
+      lifeboat_window_margin: { type: raw, description: "How much of the window must be left. By default 30m." }

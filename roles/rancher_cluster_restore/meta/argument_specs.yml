@@ -21,3 +21,5 @@ argument_specs:
       lifeboat_log_lines: { type: raw, description: "How many lines of each log go into a support bundle. By default 5000." }
       lifeboat_support_bundle: { type: raw, description: "A file or folder on the controller, for a redacted support bundle." }
       lifeboat_state_dir: { type: path, description: "The journal's folder on each host. By default /var/lib/lifeboat." }
+      lifeboat_window: { type: raw, description: "When a new plan may be applied, such as Sat 22:00-04:00 Europe/Berlin." }
+      lifeboat_window_margin: { type: raw, description: "How much of the window must be left. By default 30m." }

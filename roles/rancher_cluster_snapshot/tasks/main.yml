@@ -11,6 +11,11 @@
     name: lifeboat.kube.internal
     tasks_from: save
 
+- name: Store the recovery bundle
+  ansible.builtin.include_role:
+    name: lifeboat.kube.internal
+    tasks_from: bundle
+
 - name: Conclude
   ansible.builtin.include_role:
     name: lifeboat.kube.internal

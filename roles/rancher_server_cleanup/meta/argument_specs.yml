@@ -13,3 +13,5 @@ argument_specs:
       lifeboat_report_dir: { type: raw, description: "Where the controller writes the reports." }
       lifeboat_rancher_namespace: { type: raw, description: "Rancher's namespace. By default cattle-system." }
       lifeboat_rancher_release: { type: raw, description: "Rancher's Helm release. By default rancher." }
+      lifeboat_window: { type: raw, description: "When a new plan may be applied, such as Sat 22:00-04:00 Europe/Berlin." }
+      lifeboat_window_margin: { type: raw, description: "How much of the window must be left. By default 30m." }

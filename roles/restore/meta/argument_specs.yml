@@ -31,3 +31,8 @@ argument_specs:
       lifeboat_rke_config: { type: raw, description: "RKE1's cluster.yml on the controller, with its .rkestate beside it." }
       lifeboat_rke_binary: { type: raw, description: "The rke program on the controller. By default the one on the PATH." }
       lifeboat_rke_bind_mount: { type: raw, description: "Replace a link that breaks RKE1's restore with a bind mount, as part of the plan." }
+      lifeboat_bundle: { type: raw, description: "The recovery bundle for blank hosts. By default the one beside the snapshot." }
+      lifeboat_bundle_identity: { type: raw, description: "The age private key that opens the bundle, or its file on the controller." }
+      lifeboat_replaces: { type: raw, description: "Which old server each blank host replaces, as NEW=OLD or NEW=OLD@ADDRESS." }
+      lifeboat_window: { type: raw, description: "When a new plan may be applied, such as Sat 22:00-04:00 Europe/Berlin." }
+      lifeboat_window_margin: { type: raw, description: "How much of the window must be left. By default 30m." }

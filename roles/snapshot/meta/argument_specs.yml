@@ -23,3 +23,11 @@ argument_specs:
       lifeboat_etcd_client_key: { type: path, description: "The path of that certificate's key." }
       lifeboat_rke_config: { type: raw, description: "RKE1's cluster.yml on the controller, with its .rkestate beside it." }
       lifeboat_rke_binary: { type: raw, description: "The rke program on the controller. By default the one on the PATH." }
+      lifeboat_label: { type: raw, description: "What reports call the cluster. By default its first etcd host." }
+      lifeboat_retain_count: { type: raw, description: "Keep the newest snapshots, this many." }
+      lifeboat_retain_age: { type: raw, description: "Keep snapshots that are no older than this, such as 30d." }
+      lifeboat_retain_daily: { type: raw, description: "Keep one snapshot for each of this many days." }
+      lifeboat_retain_weekly: { type: raw, description: "Keep one snapshot for each of this many weeks." }
+      lifeboat_bundle_recipients: { type: raw, description: "The age public keys that a recovery bundle is encrypted to." }
+      lifeboat_metrics_dir: { type: raw, description: "The folder for Prometheus textfile metrics." }
+      lifeboat_metrics_host: { type: raw, description: "The host that has that folder. By default the controller." }

@@ -1,6 +1,8 @@
 import contextlib
+import json
 import random
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 from ansible_collections.lifeboat.kube.plugins.plugin_utils import _options, _window
@@ -96,6 +98,49 @@ def test_any_text_gives_ordered_spans_or_a_refusal():
             assert edges == sorted(set(edges))
             read += 1
     assert read > 500
+
+
+def decision(path="/backups/a.db", inherits=None, **more):
+    plan = {"inherits": inherits, "snapshot": path and {"path": path}}
+    return {"plan": plan, "outcome": "planned", "resumed": False, "last_walk": "restore-2", **more}
+
+
+@pytest.mark.parametrize(
+    ("runbook", "decided", "is_held"),
+    [
+        *((name, decision(), True) for name in ("restore", "rancher_cluster_restore")),
+        *((name, decision(None), True) for name in ("cluster_reset", "purge")),
+        ("restore", decision("/state/operations/restore-1/safety.db"), True),
+        ("restore", decision("/state/operations/None/safety.db", last_walk=None), True),
+        ("restore", decision("/state/operations/restore-2/safety.db"), False),
+        ("restore", decision(resumed=True), False),
+        ("restore", decision(inherits="restore-2"), False),
+        ("restore", decision(continues=True), False),
+        ("undo", decision(None), False),
+        ("preflight", decision(outcome="passed"), False),
+        ("snapshot", decision(plan=None), False),
+    ],
+)
+def test_only_what_begins_a_change_is_held(runbook, decided, is_held):
+    assert _window.holds_walk(runbook, decided) == is_held
+
+
+def test_the_same_for_rancher_itself():
+    last = json.loads((Path(__file__).parent / "formats/rancher-journal-1/journal.json").read_text())["operations"][0]
+    again, cleanup = {**last["plan"], "id": "rollback-2"}, {"runbook": "rancher_server_cleanup", "id": "cleanup-1"}
+    back = {**again, "backup": last["results"]["safety"]["report"]["safety_backup"]}
+    stopped, begun = {**last, "state": "open"}, {**last, "state": "open", "results": {}}
+    took_over = {**begun, "plan": {**last["plan"], "supersedes": "rollback-0"}}
+    cleaning = {"plan": cleanup, "state": "open", "results": {}}
+    held = [
+        (again, None),
+        (again, last),
+        (again, begun),
+        (cleanup, stopped),
+        (again, {**cleaning, "state": "finished"}),
+    ]
+    free = [(back, last), (again, stopped), (last["plan"], begun), (again, took_over), (cleanup, cleaning)]
+    assert [_window.holds_rancher(*each) for each in (*held, *free)] == [True] * len(held) + [False] * len(free)
 
 
 def test_durations_add_up():

@@ -14,6 +14,7 @@ from ....module_utils._s3 import settings
 from ....module_utils._s3.bucket import Bucket
 from ....module_utils._snapshot.archive import DEFAULT_MAX_UNPACKED_SIZE
 from ....module_utils._types import Json, Progress
+from ..._evidence.s3 import environment_keys
 from ..._kube.connection import private_folder
 from .members import too_large
 from .reader import Archive, read, unreadable
@@ -24,11 +25,6 @@ OPTIONS: dict[str, Json] = {
     "max_unpacked_size": {"type": "bytes", "default": "16G"},
 }
 _VARIABLES = {"endpoint_url": "AWS_URL", "region": "AWS_REGION", "aws_ca_bundle": "AWS_CA_BUNDLE"}
-_KEY_VARIABLES = {
-    "access_key": "AWS_ACCESS_KEY_ID",
-    "secret_key": "AWS_SECRET_ACCESS_KEY",
-    "session_token": "AWS_SESSION_TOKEN",
-}
 
 
 def split_url(url: str) -> tuple[str, str]:
@@ -72,8 +68,8 @@ def _configuration(given: str | Json | None) -> str | None:
 
 def _with_environment(s3: Json) -> Json:
     given = {name: value for name, value in s3.items() if value is not None}
-    variables = _VARIABLES if "access_key" in given else {**_VARIABLES, **_KEY_VARIABLES}
-    return {**{name: os.environ.get(variable) for name, variable in variables.items()}, **given}
+    keys = {} if "access_key" in given else environment_keys()
+    return {**{name: os.environ.get(variable) for name, variable in _VARIABLES.items()}, **keys, **given}
 
 
 def open_archive(

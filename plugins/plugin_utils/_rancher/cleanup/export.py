@@ -29,5 +29,5 @@ def write(api: Api, verdict: Verdict, folder: str) -> None:
         files.make_folder(folder)
         in_parallel(save, wanted)
     except OSError as error:
-        fix = "Make that folder writable, or plan again with another lifeboat_export_dir."
+        fix = "Make that folder writable, or run again with another lifeboat_export_dir."
         raise LifeboatError(f"The export to {folder} failed: {error}.", fix) from None

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from ....module_utils._findings import blocker
 from ....module_utils._types import Json
+from ... import _awx
 from ..._kube.api import ApiError
 from ..._kube.resources import SECRETS, Resource
 from ..._output.text import LABEL, WIDTH, rows, some
@@ -72,6 +73,9 @@ def propose(run: Run) -> Proposal:
     findings += [*checks.controllers(verdict), *checks.consequences(verdict, _tls_secrets(run))]
     findings += [*checks.own_access(verdict, _user(run)), *checks.silence(seen.silent)]
     folder = run.options["export_dir"]
+    if folder and _awx.ends_with_job(folder, run.working_dir):
+        message = f"The export in {folder} would be deleted with this job, and nothing else keeps those objects."
+        findings.append(blocker("job_files_lost", message, f"{_awx.EXPORT_FIX} Or unset it."))
     subject = {"scope": scope.freeze(), "export_dir": folder}
     held = {item.name for item in verdict.spared if item.is_namespace}
     details = {

@@ -36,6 +36,8 @@ def _look(run: Run, operation: Operation) -> Verdict:
 def _export(run: Run, operation: Operation, verdict: Verdict) -> str | None:
     if not (given := operation.plan["export_dir"]):
         return None
+    # A run may be resumed from another controller, which lacks the first one's folders.
+    given = run.options["export_dir"] or given
     folder = os.path.join(run.working_dir, os.path.expanduser(given), operation.plan["id"])
     export.write(run.api, verdict, folder)
     return folder

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 
 from ....module_utils._errors import LifeboatError
 from ....module_utils._findings import Finding, blocker, info, warning
 from ....module_utils._types import Json
+from ... import _awx
 from ..._output.loss import loss_lines
 from ..._output.text import rows
 from .. import backups, operator, storage
@@ -108,9 +108,7 @@ def propose(run: Run) -> Proposal:
             "sha256": facts.get("sha256"),
         },
         "ends": restores.unfinished(run.api),
-        "export_dir": os.path.join(
-            run.working_dir, os.path.expanduser(run.options["export_dir"] or "lifeboat-exports")
-        ),
+        "export_dir": run.options["export_dir"] or "lifeboat-exports",
         "migrations": [],
     }
     if deployment:
@@ -119,6 +117,9 @@ def propose(run: Run) -> Proposal:
         details["migrations"], problems = _crds(run, archive.crds, found.merges_crd_versions)
         proposal.findings += problems
         _preview(run, proposal, archive, bool(deployment))
+    if details["migrations"] and _awx.ends_with_job(details["export_dir"], run.working_dir):
+        message = f"The export of the objects that are migrated, in {details['export_dir']}, is deleted with this job."
+        proposal.findings.append(warning("job_files_lost", message, _awx.EXPORT_FIX))
     try:
         details["helm"] = _release(run, deployment, facts)
     except LifeboatError as error:

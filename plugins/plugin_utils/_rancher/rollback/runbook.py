@@ -110,7 +110,9 @@ def _migrate(run: Run, operation: Operation) -> Json:
     if _is_restored(operation) or not names or not (archive := _archive(run, operation)):
         return {}
     definitions = [each for each in archive.crds if each["metadata"]["name"] in names]
-    folder = os.path.join(operation.plan["export_dir"], operation.plan["id"])
+    # A run may be resumed from another controller, which lacks the first one's folders.
+    given = run.options["export_dir"] or operation.plan["export_dir"]
+    folder = os.path.join(run.working_dir, os.path.expanduser(given), operation.plan["id"])
     result = migration.migrate(run.api, definitions, folder, check_mode=False, say=run.say)
     run.findings += result["findings"]
     # A resumed run finds nothing left to migrate, so only a failure makes the list shorter.

@@ -1,0 +1,3 @@
+---
+- name: Plan an undo
+  ansible.builtin.import_playbook: lifeboat.kube.undo
