@@ -8,15 +8,19 @@ from tests.lab.commands import each
 from tests.lab.minio import Minio
 from tests.support import bundles
 
-# The programs, the units and the images stay.
-DESTROY = """
-systemctl --quiet disable --now kubelet
-ctr -n k8s.io tasks list -q | xargs -r ctr -n k8s.io tasks delete --force
+WIPE = """
 ctr -n k8s.io containers list -q | xargs -r ctr -n k8s.io containers delete
 systemctl restart containerd
-grep -o ' /var/lib/kubelet/[^ ]*' /proc/mounts | xargs -r umount
-rm -rf /etc/kubernetes /var/lib/kubelet /var/lib/etcd /var/lib/lifeboat /var/backups/lifeboat /root/kubeadm.yaml
+rm -rf /etc/kubernetes /var/lib/kubelet/* /var/lib/etcd /var/lib/lifeboat /var/backups/lifeboat /root/kubeadm.yaml
 """
+
+
+def destroy(lab, host):
+    """The programs, the units and the images stay."""
+    lab.run(host, "systemctl --quiet disable kubelet")
+    lab.power_off(host)
+    lab.power_on(host)
+    lab.run(host, WIPE)
 
 
 @pytest.fixture
@@ -31,10 +35,13 @@ def test_the_cluster_comes_back_from_s3_and_the_bundle_alone(lab, operator, mini
     key = tmp_path / "key.txt"
     given = bundles.variables(tmp_path / "s3.json", s3=minio.settings(), bundle_identity=str(key))
     lab.kubectl("create", "secret", "generic", "precious", "--from-literal=value=before")
-    operator.run("snapshot", *given, bundle_recipients=bundles.new_key(key)).expect("saved")
+    saved = operator.run("snapshot", *given, bundle_recipients=bundles.new_key(key)).expect("saved")
+    bundles.copy_from(lab, saved.report["bundles"][0], tmp_path / "local.age")
+    manifest = bundles.unpack(tmp_path / "local.age", key, tmp_path / "by-hand")
+    assert [server["name"] for server in manifest["servers"]] == ["cp1", "cp2", "cp3"]
 
     lab.power_off("cp3")
-    each(lambda host: lab.run(host, DESTROY), ["cp1", "cp2"])
+    each(lambda host: destroy(lab, host), ["cp1", "cp2"])
     moved = lab.addresses["cp2"].rpartition(".")[0] + ".112"
     lab.run("cp2", f"hostname cp2-new && ip address add {moved}/24 dev $(ls /sys/class/net | grep -E '^(host|eth)')")
     plan = operator.run("restore", *given, new="cp1,cp2", replaces=f"cp2=cp2@{moved}", powered_off="cp3")

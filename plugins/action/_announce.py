@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import time
 
-from ansible.utils.display import Display
-
 from ..module_utils._types import Json
 from ..plugin_utils import _window
 from ..plugin_utils._action import LifeboatAction
@@ -31,7 +29,7 @@ class ActionModule(LifeboatAction):
         decision = _within_window(request, arguments["decision"])
         Board(request["run"]).put("decision", decision)
         if decision["apply"]:
-            Display().display(announcement(request, decision))
+            self.show(announcement(request, decision))
         plan = decision["plan"] or {"servers": [], "outage": False, "snapshot": None, "steps": []}
         source = (plan["snapshot"] or {}).get("host")
         return {

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import time
 
-from ansible.utils.display import Display
-
 from ..module_utils._host import files
 from ..module_utils._types import Json
 from ..plugin_utils._action import LifeboatAction
@@ -41,13 +39,13 @@ class ActionModule(LifeboatAction):
         else:
             return self._ask_for_logs(report)
         files.remove(board.folder)
-        Display().display(words)
+        self.show(words)
         return with_summary(published, words)
 
     def _ask_for_logs(self, report: Json) -> Json:
         found = blockers(report["findings"])
         if codes := ", ".join(dict.fromkeys(finding["code"] for finding in found)):
-            Display().display(f"  {report['runbook']} {report['outcome']} ({codes}). Reading the logs for a cause.")
+            self.show(f"  {report['runbook']} {report['outcome']} ({codes}). Reading the logs for a cause.")
         named = [each["host"] for each in found if each["host"]]
         named += [name for row in report["fleet"] if row["status"] == "failed" for name in row["hosts"]]
         return {"changed": False, "needs_logs": True, "named": [name.lower() for name in named]}

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 
-from ansible.utils.display import Display
-
 from ..module_utils._errors import LifeboatError, failure
 from ..module_utils._findings import Finding, blocker, warning
 from ..module_utils._host.waiting import bounded
@@ -59,6 +57,6 @@ class ActionModule(LifeboatAction):
             report["outcome"] = "failed"
             lines += ["", f"FAILED: the {request['runbook']} itself is done, but Prometheus will not hear of it."]
         words = "\n".join(lines)
-        Display().display(words)
+        self.show(words)
         published = with_summary(publish(request, report), f"{conclusion['stats']['lifeboat_summary']}\n\n{words}")
         return {"changed": False, "conclusion": {**published, "error": published["error"] or conclusion["error"]}}

@@ -7,7 +7,6 @@ import importlib
 import time
 
 from ansible.errors import AnsibleConnectionFailure
-from ansible.utils.display import Display
 
 from ..module_utils._errors import LifeboatError
 from ..module_utils._types import Json
@@ -30,7 +29,7 @@ class ActionModule(LifeboatAction):
         request = arguments["request"]
         package = f"{engine.__package__}.{request['runbook'].removeprefix('rancher_server_')}"
         runbook = importlib.import_module(f"{package}.runbook").RUNBOOK
-        outcome = engine.Engine(runbook, request, Display().display).go(lambda: self._connect(request))
+        outcome = engine.Engine(runbook, request, self.show).go(lambda: self._connect(request))
         report = conclusion.build(request, runbook, outcome, time.time())
         summary = functools.partial(conclusion.summary, request, runbook, outcome)
         if attachment.is_wanted(report):
@@ -39,7 +38,7 @@ class ActionModule(LifeboatAction):
             words, published = attachment.conclude(request, report, inquiry, redactor, summary)
         else:
             words, published = summary(report), publish(request, report)
-        Display().display(words)
+        self.show(words)
         return {**with_summary(published, words), "changed": bool(outcome.steps)}
 
     def _diagnose(self, request: Json, report: Json, redactor: Redactor) -> attachment.Result:
@@ -57,5 +56,5 @@ class ActionModule(LifeboatAction):
             options=options,
             s3=read_s3(self.variable("lifeboat_s3")),
             working_dir=request["working_dir"],
-            say=lambda text: Display().display(printable(f"  {text}")),
+            say=lambda text: self.show(printable(f"  {text}")),
         )

@@ -64,6 +64,11 @@ class LifeboatAction(ActionBase):
             {"kubeconfig": self.variable("lifeboat_kubeconfig"), "context": options["context"]}, options["timeout"]
         )
 
+    def show(self, text: str) -> None:
+        """Line by line: AWX shows only the first kilobyte of each message."""
+        for line in text.split("\n"):
+            Display().display(line)
+
     def say(self, text: str) -> None:
         Display().display(printable(f"  {self.host}: {text}"))
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._types import Json
+from .. import _awx
 from .._options import KNOWN_VARIABLES, PREFIX, SECRET_OPTIONS
 
 # --check is left out on purpose. So are ssh's arguments, which may hold a password.
@@ -65,7 +66,8 @@ def describe(arguments: Mapping[str, Any], defaults: Mapping[str, Any], inline_v
     words += [word for entry in arguments.get("extra_vars") or [] if entry.startswith("@") for word in ("-e", entry)]
     return {
         "playbooks": _listed(arguments.get("args") or []),
-        "words": words,
+        # A job's inventory and credentials are files that end with it.
+        "words": [] if _awx.is_job() else words,
         "variables": {name: value for name, value in inline_variables.items() if _is_harmless(name, value)},
         "withheld": [
             *(f"-e {name}=..." for name, value in inline_variables.items() if not _is_harmless(name, value)),

@@ -37,7 +37,7 @@ def paste(request: Json, text: str) -> Iterator[str]:
     if withheld := request["command"]["withheld"]:
         yield f"  and, as before: {printable(' '.join(withheld))}"
     if _awx.is_job():
-        yield "  That names this job's own files. In AWX, use the playbook's workflow, with those variables as answers."
+        yield "  In AWX, use that playbook's workflow, with those variables as its answers."
 
 
 def _other_runbook(request: Json, runbook: str) -> str:

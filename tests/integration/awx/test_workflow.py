@@ -67,7 +67,7 @@ def test_outside_the_window_the_plan_is_shown(site):
     site.awx.variables["lifeboat_window"] = window(120, 240)
     site.plan, site.approve = site.awx.workflow("Lifeboat restore", lifeboat_hosts="prod")
     site.plan.expect("planned", f"PLAN {site.plan.artifacts['lifeboat_plan_id']}", "The change window is closed.")
-    print(site.plan.summary)
+    assert "/job-" not in site.plan.summary
     assert site.plan.artifacts["lifeboat_plan_snapshot"] == str(site.planned)
     loopback.snapshot(site.cluster, "taken-during-the-approval.db")
 

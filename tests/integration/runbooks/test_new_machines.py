@@ -38,7 +38,13 @@ def test_blank_hosts_come_back(start, tmp_path):
     before = fingerprint(cluster)
     plan = operator.run("restore", *given, **wanted).expect("planned")
     assert fingerprint(cluster) == before
-    restored = operator.type([*plan.printed_command, "-vvv"]).expect("restored")
+
+    # Killed before any journal holds the plan, and resumed when the window has closed.
+    operator.kill_at(plan.printed_command, "Plan on the hosts as they are")
+    assert (api.root / "etc/kubernetes/pki/ca.key").read_text() == secret
+    assert not (member.data_dir / "member").exists()
+    closed = bundles.variables(tmp_path / "window.json", window="2020-01-01 01:00-05:00")
+    restored = operator.type([*plan.printed_command, *closed, "-vvv"]).expect("restored")
     assert restored.plan_id == plan.plan_id
     assert keys(cluster) == THEN
     assert cluster.kubectl("get", "secret", "precious", "-o", "jsonpath={.data.value}") == "YmVmb3Jl"
