@@ -3,7 +3,7 @@ WORKERS ?= 3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test quick setup lint unit integration molecule bench clean
+.PHONY: demo test quick setup lint unit integration molecule chaos bench clean
 
 demo: .venv/demo.ready
 	@$(BIN)/python -m tests.lab.demo
@@ -42,7 +42,12 @@ integration: setup
 molecule: setup
 	@$(BIN)/python -m tests.lab.scenarios $(SCENARIOS)
 
+# RUNS and SEED choose the sample, and CASES names runs instead.
+chaos: setup
+	$(BIN)/pytest --capture=no tests/chaos
+
 bench: setup
+	$(BIN)/python -m tests.bench.in_the_lab
 	$(BIN)/python -m tests.bench.snapshot_read
 	$(BIN)/python -m tests.bench.audit
 	$(BIN)/python -m tests.bench.crd_migrate

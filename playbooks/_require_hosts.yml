@@ -1,7 +1,7 @@
 ---
 # Private. Ansible skips a play that matches no host, and exits with 0.
 - name: Require hosts
-  hosts: localhost
+  hosts: "{{ 'localhost' | lifeboat.kube._whole_run }}"
   gather_facts: false
   tasks:
     - name: Take the hosts from RKE1's cluster.yml, as there is no inventory

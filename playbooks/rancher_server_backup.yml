@@ -1,6 +1,6 @@
 ---
 - name: Back Rancher up, and verify the archive
-  hosts: localhost
+  hosts: "{{ 'localhost' | lifeboat.kube._whole_run }}"
   gather_facts: false
   roles:
     - lifeboat.kube.rancher_server_backup

@@ -1,6 +1,6 @@
 ---
 - name: Plan Rancher's removal and, once it is confirmed, carry it out
-  hosts: localhost
+  hosts: "{{ 'localhost' | lifeboat.kube._whole_run }}"
   gather_facts: false
   roles:
     - lifeboat.kube.rancher_server_cleanup

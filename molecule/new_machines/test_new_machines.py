@@ -42,8 +42,11 @@ def test_the_cluster_comes_back_from_s3_and_the_bundle_alone(lab, operator, mini
 
     lab.power_off("cp3")
     each(lambda host: destroy(lab, host), ["cp1", "cp2"])
-    moved = lab.addresses["cp2"].rpartition(".")[0] + ".112"
-    lab.run("cp2", f"hostname cp2-new && ip address add {moved}/24 dev $(ls /sys/class/net | grep -E '^(host|eth)')")
+    subnet = lab.addresses["cp2"].rpartition(".")[0]
+    moved = f"{subnet}.112"
+    lab.run("cp2", f"hostname cp2-new && ip address add {moved}/24 dev eth0")
+    # etcd refuses a peer that calls from an address which its certificate does not name.
+    lab.run("cp2", f"ip route replace {subnet}.0/24 dev eth0 src {moved}")
     plan = operator.run("restore", *given, new="cp1,cp2", replaces=f"cp2=cp2@{moved}", powered_off="cp3")
     plan.expect("planned")
     assert lab.run("cp1", "ls -d /etc/kubernetes", check=False) == ""

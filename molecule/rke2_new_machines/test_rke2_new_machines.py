@@ -29,8 +29,11 @@ def test_the_cluster_comes_back_from_s3_and_the_bundle_alone(cluster, lab, opera
     assert [each["url"].endswith(".bundle.age") for each in saved.report["bundles"]] == [True] * 3
 
     destroy(cluster)
-    moved = lab.addresses["s3"].rpartition(".")[0] + ".143"
-    cluster.run("s3", f"hostname s3-new && ip address add {moved}/24 dev $(ls /sys/class/net | grep -E '^(host|eth)')")
+    subnet = lab.addresses["s3"].rpartition(".")[0]
+    moved = f"{subnet}.143"
+    cluster.run("s3", f"hostname s3-new && ip address add {moved}/24 dev eth0")
+    # etcd refuses a peer that calls from an address which its certificate does not name.
+    cluster.run("s3", f"ip route replace {subnet}.0/24 dev eth0 src {moved}")
     plan = operator.run("restore", "-vvv", *given, new="s1,s2,s3", replaces=f"s3=s3@{moved}").expect("planned")
     assert cluster.on(cluster.servers, f"ls -d /etc/rancher {cluster.data_dir}", check=False) == [""] * 3
     assert "host_replaced" in plan.codes("warning")

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.bench.preflight import PING
 from tests.lab.loopback import LoopbackCluster
 from tests.support.audit import inventory_lines
 from tests.support.loopback import snapshot
@@ -19,7 +20,6 @@ from tests.support.runbooks import Operator, Run
 
 # The most that a host of the large fleet may cost, in hosts of the small one.
 TARGET = 1.25
-_PING = [{"hosts": "all", "gather_facts": False, "tasks": [{"ansible.builtin.ping": None}]}]
 # A hundred idle members should not weigh on what is measured.
 _QUIET = {"heartbeat-interval": 500, "election-timeout": 2500}
 
@@ -36,7 +36,7 @@ def main() -> None:
     load, lines, per_host = os.getloadavg()[0], [], {}
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         operator = Operator(Path(folder, "fleet.ini"), Path(folder, "operator"))
-        (operator.folder / "ping.yml").write_text(json.dumps(_PING))
+        (operator.folder / "ping.yml").write_text(json.dumps(PING))
         print("hosts  audit wall  audit CPU  ping wall  ping CPU  wall ratio  CPU ratio  CPU a host")
         for size in (small, large):
             while len(lines) < size:

@@ -1,11 +1,10 @@
-"""Read one snapshot in this fresh process, and print the cost as JSON: snapshot_probe PATH [heap]."""
+"""Read one snapshot in this fresh process, and print the cost as JSON: snapshot_probe PATH."""
 
 from __future__ import annotations
 
 import json
 import sys
 import time
-import tracemalloc
 from pathlib import Path
 
 from ansible_collections.lifeboat.kube.plugins.module_utils._snapshot.reader import read_snapshot
@@ -17,14 +16,12 @@ def _peak_rss() -> int:
 
 
 def main() -> None:
-    if sys.argv[2:] == ["heap"]:
-        tracemalloc.start()
-    idle, started, cpu = _peak_rss(), time.perf_counter(), time.process_time()
+    started, cpu = time.perf_counter(), time.process_time()
     snapshot = read_snapshot(sys.argv[1])
     cost = {"seconds": time.perf_counter() - started, "cpu": time.process_time() - cpu}
     if snapshot.findings:
         sys.exit(snapshot.findings[0]["message"])
-    memory = {"idle_rss": idle, "rss": _peak_rss(), "heap": tracemalloc.get_traced_memory()[1]}
+    memory = {"rss": _peak_rss()}
     print(json.dumps({**cost, **memory, "keys": snapshot.info["key_count"], "sha256": snapshot.info["sha256"]}))
 
 

@@ -1,4 +1,4 @@
-"""Compare reading a snapshot with `openssl sha256` of the same file, and show what memory follows."""
+"""Compare verifying and indexing a snapshot with `openssl sha256` and `etcdutl snapshot status`."""
 
 from __future__ import annotations
 
@@ -6,73 +6,49 @@ import argparse
 import json
 import os
 import sys
-import time
 from pathlib import Path
-from statistics import median
 
+from tests.bench import figures
 from tests.bench.snapshot_build import snapshot
+from tests.lab import tools
 from tests.lab.commands import run
 
-TARGET = 1.5
 _CHECKOUT = Path(__file__).resolve().parents[2]
-# Mean value sizes that give files of about 600 MB and 150 MB.
-_LARGE, _SMALL = 2900, 550
-# The reader hashes on a second core, so other work slows it more than it slows openssl.
-_QUIET = 0.25
+# The number of keys, and the mean size of a value.
+_LARGE = ((150_000, 2900), (1_500_000, 2900))
+_MANY = ((250_000, 100), (1_000_000, 100))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--python", default=sys.executable, help="the interpreter that reads the snapshot")
-    options = parser.parse_args()
-    large, small = snapshot(_LARGE), snapshot(_SMALL)
-    print(f"{run(options.python, '-V').strip()}, {run('openssl', 'version').split(' (')[0].strip()}")
-    print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.2f}, {options.rounds} rounds, warm cache")
-    ratio = _report(large, options.python, options.rounds)
-    _report(small, options.python, options.rounds)
-    verdict = "met" if ratio <= TARGET else "MISSED"
-    print(f"\nTarget, at most {TARGET} times openssl on the large file: {verdict} ({ratio:.2f})")
+    python = parser.parse_args().python
+    print(f"{run(python, '-V').strip()}, {run('openssl', 'version').split(' (')[0].strip()}")
+    for shape in _LARGE:
+        _compare(snapshot(*shape), python, ["openssl", "sha256"], 1.3)
+    for shape in _MANY:
+        _compare(snapshot(*shape), python, [tools.etcd_bin("3.5") / "etcdutl", "snapshot", "status"], 3)
 
 
-def _report(path: Path, python: str, rounds: int) -> float:
-    run("openssl", "sha256", path)
-    baselines, reads = [], []
-    began, others = time.perf_counter(), _cpu_of_others()
-    # In turns, so that other load weighs on both alike.
-    for _ in range(rounds):
-        started = time.perf_counter()
-        expected = run("openssl", "sha256", path).split()[-1]
-        baselines.append(time.perf_counter() - started)
+def _compare(path: Path, python: str, baseline: list, target: float) -> None:
+    expected, reads = run("openssl", "sha256", path).split()[-1], []
+
+    def read() -> float:
         reads.append(_probe(python, path))
         assert reads[-1]["sha256"] == expected
-    others = (_cpu_of_others() - others) / (time.perf_counter() - began)
-    ratios = [read["seconds"] / baseline for read, baseline in zip(reads, baselines)]
-    rss, heap = max(read["rss"] for read in reads), _probe(python, path, "heap")["heap"]
-    print(f"\n{path.stat().st_size / 1e6:.0f} MB, {reads[0]['keys']} live keys")
-    print(f"  openssl sha256  {_spread(baselines)} s")
-    print(f"  read_snapshot   {_spread([read['seconds'] for read in reads])} s")
-    print(f"  its CPU time    {_spread([read['cpu'] for read in reads])} s")
-    print(f"  ratio           {_spread(ratios)}")
-    print(f"  other work      {max(others, 0):.2f} cores" + (": too busy to judge by" if others > _QUIET else ""))
-    print(f"  peak RSS        {rss / 1e6:.0f} MB ({reads[0]['idle_rss'] / 1e6:.0f} MB before reading)")
-    print(f"  peak heap       {heap / 1e6:.0f} MB")
-    return median(ratios)
+        return reads[-1]["seconds"]
+
+    times = figures.alternate(read, lambda: figures.timed(lambda: run(*baseline, path)), figures.rounds(5))
+    what = f"{path.stat().st_size / 1e6:.0f} MB, {reads[0]['keys']} keys, against {Path(baseline[0]).name}"
+    figures.report(what, *times, target)
+    # The resident size bounds the heap, as the reader maps no file.
+    memory = f"peak memory {max(each['rss'] for each in reads) / 1e6:.0f} MB"
+    print(f"  CPU time {figures.spread([each['cpu'] for each in reads])}, {memory}")
 
 
-def _cpu_of_others() -> float:
-    """The seconds that the machine has spent on anything but this process and its children."""
-    user, nice, system, _, _, _, _, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
-    return (user + nice + system + stolen) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
-
-
-def _probe(python: str, *args: object) -> dict:
+def _probe(python: str, path: Path) -> dict:
     environment = {**os.environ, "PYTHONPATH": str(_CHECKOUT / ".venv/collections")}
-    return json.loads(run(python, "-m", "tests.bench.snapshot_probe", *args, cwd=_CHECKOUT, env=environment))
-
-
-def _spread(values: list[float]) -> str:
-    return f"{median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
+    return json.loads(run(python, "-m", "tests.bench.snapshot_probe", path, cwd=_CHECKOUT, env=environment))
 
 
 if __name__ == "__main__":

@@ -138,6 +138,17 @@ class Minio:
             ),
         )
 
+    def upload(self, file: Path, key: str) -> None:
+        """Works wherever the server is, as the client runs beside it."""
+        signed = [
+            "--aws-sigv4",
+            f"aws:amz:{self.region or 'us-east-1'}:s3",
+            "--user",
+            f"{self.access_key}:{self.secret_key}",
+        ]
+        options = ["--fail", "--noproxy", "*", "--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD", *signed]
+        execute(*self._prefix, "curl", *options, "--upload-file", file, f"{self.endpoint}/{self.bucket}/{key}")
+
     def temporary_keys(self, policy: str = "") -> Mapping[str, str]:
         """Keys with a session token from MinIO's STS, limited by a policy in JSON."""
         limits = {"Policy": policy} if policy else {}

@@ -17,7 +17,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-_DEADLINE = 900
 _SPEEDUPS = Path(__file__).resolve().with_name("speedups")
 
 
@@ -74,8 +73,8 @@ class Run:
 
 
 class Operator:
-    def __init__(self, inventory, folder, environment=None):
-        self.inventory = inventory
+    def __init__(self, inventory, folder, environment=None, deadline=900):
+        self.inventory, self._deadline = inventory, deadline
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.reports = self.folder / "reports"
@@ -120,7 +119,7 @@ class Operator:
 
     def finish(self, process):
         try:
-            output = process.communicate(timeout=_DEADLINE)[0]
+            output = process.communicate(timeout=self._deadline)[0]
         except BaseException:
             os.killpg(process.pid, signal.SIGKILL)
             raise

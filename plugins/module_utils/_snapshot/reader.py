@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -125,7 +126,7 @@ def _read_plain(descriptor: int, size: int, hashing: Future[Digest], info: Json)
             raise Damage("it is empty")
         database = Database(descriptor, size - TRAILER_SIZE if has_trailer(size) else size)
         try:
-            with _collector_paused():
+            with _tuned_interpreter():
                 return _read_database(database)
         finally:
             # This is the cause, if the walk failed as well.
@@ -137,13 +138,16 @@ def _read_plain(descriptor: int, size: int, hashing: Future[Digest], info: Json)
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The index is many tuples and no cycles, and looking for cycles in it takes a twentieth of the walk."""
-    enabled = gc.isenabled()
+def _tuned_interpreter() -> Iterator[None]:
+    enabled, interval = gc.isenabled(), sys.getswitchinterval()
+    # The index is many tuples and no cycles, and looking for cycles in it takes a twentieth of the walk.
     gc.disable()
+    # After each call, the hashing thread waits this long for the interpreter. The default halves its speed.
+    sys.setswitchinterval(1e-4)
     try:
         yield
     finally:
+        sys.setswitchinterval(interval)
         if enabled:
             gc.enable()
 

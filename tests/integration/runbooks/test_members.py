@@ -26,8 +26,12 @@ def test_no_trick_gets_a_restore_past_a_member_that_is_not_fenced(start):
     operator.run("restore", "--limit", "etcd1", powered_off="etcd2").expect("blocked", {"member_running"})
     operator.run("restore", accept="member_unaccounted").expect("blocked", {"variable_invalid"})
     operator.run("restore", confirm="").expect("blocked", {"confirm_stale"})
-    for task in ("Apply the plan", "Step 5, set the old data aside"):
-        assert operator.type([*command, "--start-at-task", task]).outcome is None
+    for option, value in (("--start-at-task", "Apply the plan"), ("--tags", "restore"), ("--skip-tags", "all")):
+        partial = operator.type([*command, option, value])
+        assert (partial.code != 0, f"Leave out {option}" in partial.output) == (True, True), partial.output
+    own = operator.folder / "site.yml"
+    own.write_text("- {import_playbook: lifeboat.kube.restore, tags: restore}")
+    assert operator.type([command[0], own, *command[2:], "--tags", "other"]).code == 0
     assert (fingerprint(cluster), keys(cluster)) == (before, NOW)
 
 

@@ -19,6 +19,7 @@ from tests.lab.commands import each, run
 from tests.lab.errors import LabError
 from tests.lab.files import TEMPLATES, write
 from tests.lab.nspawn import base, cgroups, disks, docker_hosts, etcd_service, health, images, kubeadm, supervised
+from tests.lab.nspawn import small_disks as memory
 from tests.lab.nspawn.machine import Machine
 from tests.lab.nspawn.site import Site
 from tests.lab.nspawn.topologies import (
@@ -87,13 +88,22 @@ class Lab:
         """RKE1: a folder with cluster.yml, cluster.rkestate and the SSH key `id`, as of the new cluster."""
         return docker_hosts.operator_files(self._site)
 
-    def up(self, name: str) -> None:
+    @property
+    def credentials(self) -> Path:
+        """A folder with etcd-cacert.pem, etcd-cert.pem and etcd-key.pem."""
+        return self._site.credentials
+
+    def disk(self, host: str) -> Path:
+        """What `host` has written to its root filesystem. For reading, also while it is off."""
+        return self._site.upper(self._site.host(host))
+
+    def up(self, name: str, small_disks: bool = False) -> None:
         """Start a topology in place of any other. If it is up already, leave it as it is."""
         if name not in TOPOLOGIES:
             raise LabError(f"no topology {name!r}: there are {', '.join(TOPOLOGIES)}")
         with self._exclusive():
             if self.topology != name:
-                self._start(name)
+                self._start(name, small_disks)
 
     def reset(self) -> None:
         """Put every host back as it was when the cluster was new, and wait until the cluster works."""
@@ -157,6 +167,13 @@ class Lab:
     def heal(self, host: str) -> None:
         self._site.network.heal(self._site.host(host))
 
+    def fill_disk(self, host: str) -> None:
+        """Needs a lab with `small_disks`."""
+        memory.fill(self._site, self._site.host(host))
+
+    def free_disk(self, host: str) -> None:
+        memory.free(self._site, self._site.host(host))
+
     @property
     def _record(self) -> _Record:
         try:
@@ -189,7 +206,7 @@ class Lab:
         finally:
             os.umask(umask)
 
-    def _start(self, name: str) -> None:
+    def _start(self, name: str, small_disks: bool = False) -> None:
         self._remove()
         site = Site(self._state, TOPOLOGIES[name])
         record = _prepare(site)
@@ -203,6 +220,8 @@ class Lab:
         copy = docker_hosts.copy_disks if isinstance(site.topology, DockerTopology) else disks.copy
         copy(saved, site.disks)
         _cache_bytecode(site)
+        for host in site.topology.members if small_disks else ():
+            memory.create(site, host)
         booted = time.time()
         self._boot()
         health.wait_until_ready(site, since=booted)
@@ -231,6 +250,8 @@ class Lab:
         if self._record_file.exists():
             site = self._site
             each(Machine.power_off, self._machines())
+            for host in site.topology.hosts:
+                memory.remove(site, host)
             self._record.cgroups.remove()
             site.network.remove()
             shutil.rmtree(site.sockets, ignore_errors=True)
