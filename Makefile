@@ -1,11 +1,12 @@
 PYTHON ?= python3
 WORKERS ?= 3
-BIN := $(CURDIR)/.venv/bin
+VENV ?= .venv
+BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test quick setup lint unit integration molecule chaos bench clean
+.PHONY: demo test quick setup lint unit integration molecule chaos bench versions clean
 
-demo: .venv/demo.ready
+demo: $(VENV)/demo.ready
 	@$(BIN)/python -m tests.lab.demo
 
 # With TURN=0, 1 or 2, `make test` leaves out the scenarios of the other two turns. The rest always run.
@@ -25,12 +26,12 @@ test: setup
 quick: setup
 	@$(MAKE) --no-print-directory --jobs=1 lint unit integration molecule SCENARIOS=rancher_rollback
 
-setup: .venv/test.ready
+setup: $(VENV)/test.ready
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	MYPYPATH=.venv/collections $(BIN)/mypy -p ansible_collections.lifeboat.kube.plugins
+	MYPYPATH=$(VENV)/collections $(BIN)/mypy -p ansible_collections.lifeboat.kube.plugins
 	$(BIN)/ansible-lint --offline </dev/null
 
 unit: setup
@@ -53,17 +54,23 @@ bench: setup
 	$(BIN)/python -m tests.bench.crd_migrate
 	$(BIN)/python -m tests.bench.rancher_cleanup
 
+# The demo and the unit tests on the oldest and the newest ansible-core. The newest needs a newer Python.
+versions: setup
+	$(MAKE) VENV=.venv/oldest CORE="'ansible-core==2.16.*'" demo unit
+	$(MAKE) VENV=.venv/newest CORE="'ansible-core==2.22.*'" demo unit \
+	  PYTHON="$$($(BIN)/python -c 'from tests.lab import tools; print(tools.python("3.14"))')"
+
 clean:
 	rm -rf .venv build
 
 # Ansible finds the checkout through the link in site-packages; mypy refuses that one and gets its own.
 $(BIN)/uv:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check uv==0.13.15
-	for root in "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')" .venv/collections; do \
+	for root in "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')" $(VENV)/collections; do \
 	  mkdir -p "$$root/ansible_collections/lifeboat" && ln -sfn "$(CURDIR)" "$$root/ansible_collections/lifeboat/kube"; \
 	done
 
-.venv/%.ready: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --group $*
+$(VENV)/%.ready: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --group $* $(CORE)
 	@touch $@

@@ -13,7 +13,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import LifeboatError
-from ..module_utils._types import Json
+from ..module_utils._types import OLD_PYTHON, Json
 from ._board import Board
 from ._checks.hosts import last_line
 from ._kube.api import Api
@@ -106,6 +106,9 @@ class LifeboatAction(ActionBase):
             result = self._execute_module(f"lifeboat.kube.{module}", arguments, task_vars=self.variables)
         if "answer" in result:
             return dict(plain(result["answer"]))
+        # Before 3.7, Python stops at a module's first import.
+        if result.get("msg") == OLD_PYTHON or "future feature annotations" in str(result):
+            raise LifeboatError("Its Python is too old.", OLD_PYTHON, "host_unreadable")
         # Its standard output is never shown: it may hold half an answer.
         cause = last_line(result.get("module_stderr") or result.get("msg"))
         fix = "Check that the host has Python 3.9 or later and free space, and that --become works."

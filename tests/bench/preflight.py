@@ -12,7 +12,8 @@ PING = [{"hosts": "all", "gather_facts": False, "tasks": [{"ansible.builtin.ping
 def measure(lab, folder):
     (folder / "ping.yml").write_text(json.dumps(PING))
     for size in (5, 50):
-        more = [f"worker{number} ansible_host={lab.addresses['w1']}" for number in range(size - len(lab.addresses))]
+        line = "worker{0} ansible_host={1} lifeboat_state_dir=/var/lib/lifeboat{0}"
+        more = [line.format(number, lab.addresses["w1"]) for number in range(size - len(lab.addresses))]
         (folder / "hosts.ini").write_text("\n".join([lab.inventory.read_text(), "[worker]", *more, ""]))
         operator = Operator(folder / "hosts.ini", folder)
 

@@ -24,6 +24,7 @@ __all__ = [
     "from_conda_forge",
     "kubernetes_bin",
     "oldest_python",
+    "python",
     "require",
 ]
 
@@ -55,7 +56,11 @@ def age_bin() -> Path:
 
 def oldest_python() -> Path:
     """The oldest Python that hosts may have."""
-    return from_conda_forge("python-3.9", ["python=3.9"]) / "python3.9"
+    return python("3.9")
+
+
+def python(version: str) -> Path:
+    return from_conda_forge(f"python-{version}", [f"python={version}"]) / f"python{version}"
 
 
 def require(provider: Callable[..., T], *args: Any, **kwargs: Any) -> T:
