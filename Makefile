@@ -10,8 +10,8 @@ demo: $(VENV)/demo.ready
 	@$(BIN)/python -m tests.lab.demo
 
 # With TURN=0, 1 or 2, `make test` leaves out the scenarios of the other two turns. The rest always run.
-TURN_0 := cluster_down member_off rke2_deleted_server rke2_traps
-TURN_1 := killed_controller plain_etcd rke2_rotation
+TURN_0 := cluster_down k3s_new_machines member_off rke2_deleted_server rke2_traps
+TURN_1 := killed_controller plain_etcd rke1_new_machines rke2_rotation
 TURN_2 := k3s new_machines refusals rke2_windows
 RESTING := $(if $(TURN_$(TURN)),$(filter-out $(TURN_$(TURN)),$(TURN_0) $(TURN_1) $(TURN_2)))
 IN_THE_LAB := $(filter-out $(RESTING) rancher_rollback,$(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))))

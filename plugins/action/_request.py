@@ -44,6 +44,7 @@ class ActionModule(LifeboatAction):
         hosts = {str(name): self.variables["hostvars"][name] for name in self.variables["ansible_play_batch"]}
         own = arguments["options"]
         options, findings = _options.read(self._values(hosts, own))
+        findings += _options.near_misses(self._inline_variables(), self.variables)
         findings += _awx.lost_output(options, os.getcwd())
         defaults = {option: getattr(constants, setting) for option, setting in _DEFAULTS.items()}
         request = {

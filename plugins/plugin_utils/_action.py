@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import signal
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
@@ -25,6 +26,7 @@ from ._windows import drop_become, is_windows
 PATIENCE = 5
 _REPEAT_AFTER = 15
 _CALL_ALLOWANCE = 120
+_BECOME_FAILED = re.compile(r"\bsudo(ers)?\b|become success|(missing|incorrect) \w+ password|escalation", re.I)
 
 
 class _DeadlineError(BaseException):
@@ -102,8 +104,15 @@ class LifeboatAction(ActionBase):
 
     def call(self, module: str, arguments: Json, seconds: float = _CALL_ALLOWANCE) -> Json:
         """Return a module's answer. Raises LifeboatError or AnsibleConnectionFailure."""
-        with self.deadline(seconds), self._unlogged():
-            result = self._execute_module(f"lifeboat.kube.{module}", arguments, task_vars=self.variables)
+        try:
+            with self.deadline(seconds), self._unlogged():
+                result = self._execute_module(f"lifeboat.kube.{module}", arguments, task_vars=self.variables)
+        except AnsibleError as error:
+            # Ansible reports some of these as a host that is down, which would be advised to be vouched for.
+            if self._connection.become and _BECOME_FAILED.search(str(error)):
+                fix = "Give the login user sudo, with --ask-become-pass if it needs a password, or log in as root."
+                raise LifeboatError(f"It cannot become root: {last_line(error)}", fix, "host_unreadable") from None
+            raise
         if "answer" in result:
             return dict(plain(result["answer"]))
         # Before 3.7, Python stops at a module's first import.

@@ -37,6 +37,11 @@ def _text(value: Any) -> str:
     return str(value).strip()
 
 
+def _destination(value: Any) -> str | None:
+    """A survey says "false" for none."""
+    return None if str(value).strip().lower() == "false" else _text(value)
+
+
 def _words(value: Any) -> list[str]:
     items = value if isinstance(value, list) else [value]
     # `-e name=[a,b]` arrives as text.
@@ -133,15 +138,15 @@ RUN_OPTIONS: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "rke_bind_mount": (_switch, False),
     "log_hours": (_count, 24),
     "log_lines": (_count, 5000),
-    "support_bundle": (_text, None),
+    "support_bundle": (_destination, None),
     "bundle": (_text, None),
     "replaces": (_words, []),
     # A mistake in these two must not hold an undo back, so _window.py reads them when it needs them.
     "window": (lambda value: value, None),
     "window_margin": (lambda value: value, None),
-    "metrics_dir": (_text, None),
+    "metrics_dir": (_destination, None),
     "metrics_host": (_text, None),
-    "report_dir": (_text, None),
+    "report_dir": (_destination, None),
     "timeout": (_seconds, 300),
     "max_unpacked_size": (_size, DEFAULT_MAX_UNPACKED_SIZE),
 }
@@ -167,6 +172,28 @@ KNOWN_VARIABLES = frozenset(
 def suggestion(word: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(word.lower(), sorted(known), n=1)
     return f"Did you mean {close[0]}?" if close else ""
+
+
+def wrong_confirmation(given: str, why: str = "") -> Finding:
+    if not given:
+        message = "lifeboat_confirm is empty."
+    elif "-" not in given:
+        message = f"lifeboat_confirm takes a plan's id, not {given}."
+    else:
+        message = f"{given} is not today's plan. {why}".strip()
+    fix = "Run without lifeboat_confirm, read the plan, and use the command that it prints."
+    return blocker("confirm_stale", message, fix)
+
+
+def near_misses(typed: Iterable[str], present: Iterable[str]) -> list[Finding]:
+    """Names on the command line that would be ours with the prefix, or in lower case."""
+    unset = KNOWN_VARIABLES - set(present)
+    meant = {name: PREFIX + name.lower().replace("-", "_").removeprefix(PREFIX) for name in typed}
+    return [
+        warning("variable_unknown", f"{name} is set, but means nothing to Lifeboat.", f"Did you mean {ours}?")
+        for name, ours in meant.items()
+        if ours in unset
+    ]
 
 
 def _merge(name: str, values: list[Any]) -> Any:

@@ -15,6 +15,7 @@ from ...module_utils._units import time_text
 from .. import _window
 from .._codes import blockers, settle
 from .._kube.resources import NAMESPACES
+from .._options import wrong_confirmation
 from .._output import command
 from .._output.findings import finding_lines
 from .._output.text import rows
@@ -110,9 +111,7 @@ class Engine:
         self._propose(run, journal)
         plan_id = outcome.plan["id"] if outcome.plan else None
         if given == "" or (given and plan_id and given != plan_id):
-            message = f"{given} is not today's plan." if given else "lifeboat_confirm is empty."
-            fix = "Run without lifeboat_confirm, read the plan, and use the command that it prints."
-            self._report([blocker("confirm_stale", message, fix)])
+            self._report([wrong_confirmation(given)])
         if outcome.plan and self._runbook.destructive and _window.holds_rancher(outcome.plan, journal.last):
             self._report(_window.findings(self._options, time.time(), applies=given == plan_id))
         if not blockers(outcome.findings):

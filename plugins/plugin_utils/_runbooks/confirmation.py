@@ -7,6 +7,7 @@ from ...module_utils._types import Json
 from .._checks import members
 from .._evidence.history import Operation
 from .._evidence.situation import Situation
+from .._options import wrong_confirmation
 from .._output import command
 from . import rke_restore, walk
 
@@ -76,8 +77,6 @@ def stale(situation: Situation, plan: Json | None) -> list[Finding]:
     given = situation.options["confirm"]
     if given is None or (plan and given == plan["id"]):
         return []
-    fix = "Run without lifeboat_confirm, read the plan, and use the command that it prints."
-    if not given:
-        return [blocker("confirm_stale", "lifeboat_confirm is empty.", fix)]
-    message = f"{given} is not today's plan. The snapshot, the hosts' parts or the last operation differ."
-    return [blocker("confirm_stale", message, fix)] if plan else []
+    if given and not plan:
+        return []
+    return [wrong_confirmation(given, "The snapshot, the hosts' parts or the last operation differ.")]
