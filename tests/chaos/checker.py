@@ -26,7 +26,7 @@ _VOLATILE = (
             *("deployments", "replicasets"),
         )
     ),
-    *("compact_rev_key", "/lifeboat/canary/", _WRITES),
+    *("compact_rev_key", "rke2/apiaddresses", "/lifeboat/canary/", _WRITES),
 )
 
 

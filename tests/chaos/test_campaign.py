@@ -8,5 +8,7 @@ def test_a_fault_breaks_no_promise(labs, case, tmp_path):
     try:
         assert trial.run() == []
     finally:
-        print(f"\n{case} in {time.monotonic() - started:.0f} s: {'; '.join(trial.story)}")
+        print(
+            f"\n{case} in {time.monotonic() - started:.0f} s: {'; '.join(trial.story)}", *trial.violations, sep="\n  "
+        )
     labs.is_whole = case.fault != "lose"

@@ -25,6 +25,7 @@ def create(site: Site, host: Host) -> None:
     run("mv", site.upper(host), mount / "upper")
     site.upper(host).symlink_to(mount / "upper")
     (mount / "work").mkdir()
+    shutil.rmtree(mount.with_name("work"), ignore_errors=True)
     mount.with_name("work").symlink_to(mount / "work")
 
 
