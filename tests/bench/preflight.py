@@ -14,7 +14,7 @@ def measure(lab, folder):
     for size in (5, 50):
         line = "worker{0} ansible_host={1} lifeboat_state_dir=/var/lib/lifeboat{0}"
         more = [line.format(number, lab.addresses["w1"]) for number in range(size - len(lab.addresses))]
-        (folder / "hosts.ini").write_text("\n".join([lab.inventory.read_text(), "[worker]", *more, ""]))
+        (folder / "hosts.ini").write_text("\n".join([lab.inventory.read_text(), "[workers]", *more, ""]))
         operator = Operator(folder / "hosts.ini", folder)
 
         def ping(operator=operator, size=size):

@@ -41,6 +41,7 @@ def _clear(lab):
 
 
 def measure(lab, folder):
+    _clear(lab)  # An earlier restore's journal would look like a finished transfer.
     _place_snapshot(lab, folder)
     operator, sizes = Operator(lab.inventory, folder), []
     command = operator.run("restore", snapshot=_SOURCE).expect("planned").printed_command
