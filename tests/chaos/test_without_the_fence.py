@@ -19,7 +19,8 @@ def without_the_fence(folder):
     text, count = re.subn(r"context\.distribution\.(require_fenced|fence)\(\)", "pass", steps.read_text())
     assert count == 3
     steps.write_text(text)
-    return {"ANSIBLE_COLLECTIONS_PATH": str(folder), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
+    # With one fork, only cp1 has begun the step when the controller dies, and the others serve on.
+    return {"ANSIBLE_COLLECTIONS_PATH": str(folder), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false", "ANSIBLE_FORKS": "1"}
 
 
 def test_a_reboot_founds_a_second_and_empty_cluster_and_the_checker_sees_both(labs, tmp_path):
@@ -30,7 +31,7 @@ def test_a_reboot_founds_a_second_and_empty_cluster_and_the_checker_sees_both(la
         wait_for("cp1's data to be aside", lambda: not lab.run("cp1", "ls -d /var/lib/etcd/member", check=False), 30)
         lab.power_off("cp1")
         lab.power_on("cp1")
-        wait_for("two violations", lambda: len(trial.checker.history()) > 1, 90)
+        wait_for("two violations", lambda: len(trial.checker.history()) > 1, 150)
         found = "\n".join(trial.checker.history())
         assert "an empty cluster served on cp1" in found
         assert "two clusters served at once" in found

@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import re
 import select
 import subprocess
 import sys
 import threading
 import time
+from datetime import datetime
 from pathlib import Path
 
 from tests.chaos.cases import MOMENTS, SERVERS
@@ -29,7 +31,7 @@ class Trial:
         self.checker = Checker(lab, self.servers, folder)
         self.arguments = ["-e", f"lifeboat_snapshot={SOURCE}"]
         self.command = None
-        self.violations, self.story = [], []
+        self.violations, self.story, self._started = [], [], time.time()
 
     @contextlib.contextmanager
     def watched(self):
@@ -160,6 +162,8 @@ class Trial:
         for attempt in range(2):
             time.sleep(10 * attempt)
             run = None if command else self._plan(runbook)
+            if run and self._undoes_an_earlier_trial(run):
+                return run
             if command or run.outcome == "planned":
                 command = command or run.printed_command
                 run = self._note(runbook, self.operator.type(command))
@@ -168,6 +172,11 @@ class Trial:
             if "confirm_stale" in _codes(run):
                 command = None
         raise AssertionError(f"{runbook} cannot finish: {self.story}\n{run.output[-4000:]}")
+
+    def _undoes_an_earlier_trial(self, run):
+        """The operator reads the plan, and confirms no undo of what began before they came."""
+        began = re.search(r"^Undoes .*\n +which began (\S+)", run.output, re.MULTILINE)
+        return began and datetime.fromisoformat(began[1]).timestamp() < self._started
 
     def _resume(self):
         self._finish("restore", self.command)

@@ -16,6 +16,8 @@ class Operation:
     verified: bool
     # The steps that any server has begun.
     begun: set[str]
+    # When the first of them began.
+    began: float | None = None
 
     @property
     def id(self) -> str:
@@ -32,7 +34,8 @@ def _merge(plan: Json, hosts: list[Host], is_last: bool) -> Operation:
     # A server that was off when the plan ended still holds it open.
     state = "open" if is_last and "open" in states else "finished" if "finished" in states else "superseded"
     begun = {step for record in records for step in record["steps"]}
-    return Operation(plan, state, any(record["verified"] for record in records), begun)
+    began = min((step["started"] for record in records for step in record["steps"].values()), default=None)
+    return Operation(plan, state, any(record["verified"] for record in records), begun, began)
 
 
 def _recency(host: Host) -> tuple[int, float]:

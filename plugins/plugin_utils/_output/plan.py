@@ -79,6 +79,13 @@ def _survivor_rows(plan: Json) -> list[str]:
     ]
 
 
+def _undone_rows(plan: Json, now: float) -> list[str]:
+    """A restore that died while it planned leaves no trace, so the last one on record may be an old one."""
+    began = plan.get("undoes_began")
+    when = [f"which began {time_text(began)} ({duration_text(now - began)} ago)"] if began else []
+    return [f"{plan['undoes']}, back to the data from just before it", *when]
+
+
 def _node_rows(plan: Json) -> list[str]:
     """Every one is named, since confirming the plan is what allows it."""
     changes = {"delete": plan.get("delete_nodes"), "forget the old node password of": plan.get("stale_passwords")}
@@ -139,7 +146,7 @@ def plan_lines(decision: Json, now: float) -> Iterator[str]:
     elif plan["runbook"] == "cluster_reset":
         yield from rows("Source", _survivor_rows(plan))
     else:
-        yield from rows("Undoes", [f"{plan['undoes']}, back to the data from just before it"])
+        yield from rows("Undoes", _undone_rows(plan, now))
     if plan.get("delegate"):
         yield from _delegated_lines(plan, decision["loss"])
         return

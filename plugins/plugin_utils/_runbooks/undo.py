@@ -122,7 +122,9 @@ def _abandon(situation: Situation, target: Operation) -> Json:
     lead, servers = situation.membership.lead, sorted(parts)
     canary_hosts = [lead.name] if lead and lead.has_quorum and lead.name in parts else []
     own_steps = [*steps.locking(servers), ("quorum", canary_hosts), ("finish", servers)]
-    return plans.build(situation, subject=target.id, parts=parts, steps=own_steps, undoes=target.id)
+    return plans.build(
+        situation, subject=target.id, parts=parts, steps=own_steps, undoes=target.id, undoes_began=target.began
+    )
 
 
 def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
@@ -143,6 +145,7 @@ def decide(situation: Situation) -> tuple[Json | None, list[Finding]]:
         parts=parts,
         steps=steps.walk(situation, parts),
         undoes=target.id,
+        undoes_began=target.began,
         inherits=unfinished.id if unfinished and unfinished is not target else None,
         members=[member.as_json() for member in returning],
         # They stay in the old membership, and are not waited for.

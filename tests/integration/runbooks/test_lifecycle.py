@@ -64,6 +64,8 @@ def test_kubernetes_is_restored_undone_and_purged(start):
 
     undo = operator.run("undo").expect("planned")
     assert names(undo.report["loss"], "revived") == {("configmaps", "default", "added")}
+    began = re.search(rf"^Undoes +{plan.plan_id}, .*\n +which began (\S+) \(.* ago\)$", undo.output, re.M)[1]
+    assert restored.report["started"] <= began <= restored.report["finished"]
     operator.type(undo.printed_command).expect("undone")
     assert config_maps(cluster) == {"kept": "2", "added": "1"}
     assert status(cluster)["cluster_id"] == before["cluster_id"]
