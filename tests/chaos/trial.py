@@ -78,7 +78,7 @@ class Trial:
 
     def _has_begun(self, step):
         """On the victim, if it has a part in the step."""
-        for host in self.servers:
+        for host in SERVERS[self.case.topology]:
             journal = self.lab.disk(host) / "var/lib/lifeboat/journal.json"
             operation = json.loads(journal.read_text())["operations"][-1]
             (hosts,) = (each["hosts"] for each in operation["plan"]["steps"] if each["name"] == step)
