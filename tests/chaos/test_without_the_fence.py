@@ -30,6 +30,7 @@ def test_a_reboot_founds_a_second_and_empty_cluster_and_the_checker_sees_both(la
         trial.strike()
         wait_for("cp1's data to be aside", lambda: not lab.run("cp1", "ls -d /var/lib/etcd/member", check=False), 30)
         lab.power_off("cp1")
+        lab.cut("cp1")  # Or the leader would send it the old data before anyone had asked.
         lab.power_on("cp1")
         wait_for("two violations", lambda: len(trial.checker.history()) > 1, 150)
         found = "\n".join(trial.checker.history())
