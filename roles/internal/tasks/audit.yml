@@ -1,4 +1,5 @@
 ---
+# A host that fails is a finding of its own cluster, and the others go on.
 # A host's task is given only the run's id: anything larger would be templated once for each host.
 - name: Read the variables
   ansible.builtin.import_tasks: request.yml
@@ -21,7 +22,7 @@
     run: "{{ _lifeboat_audit.run }}"
   when: inventory_hostname in _lifeboat_audit.local
   ignore_unreachable: true
-  ignore_errors: true
+  ignore_errors: true # noqa: ignore-errors
 
 - name: Verify the snapshots in the buckets
   lifeboat.kube._audit:
@@ -29,7 +30,7 @@
     run: "{{ _lifeboat_audit.run }}"
   when: inventory_hostname in _lifeboat_audit.offsite
   ignore_unreachable: true
-  ignore_errors: true
+  ignore_errors: true # noqa: ignore-errors
 
 - name: Choose each cluster's snapshot
   lifeboat.kube._audit_fleet:
@@ -44,7 +45,7 @@
     run: "{{ _lifeboat_audit.run }}"
   when: inventory_hostname in _lifeboat_audit.preflight
   ignore_unreachable: true
-  ignore_errors: true
+  ignore_errors: true # noqa: ignore-errors
 
 - name: Judge each cluster
   lifeboat.kube._audit_fleet:
