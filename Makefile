@@ -22,6 +22,7 @@ BUSY := $(filter-out $(WAITING),$(IN_THE_LAB))
 test: setup
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target quick molecule SCENARIOS="$(WAITING)" WORKERS=2
 	@$(MAKE) --no-print-directory molecule SCENARIOS="$(BUSY)"
+	@$(MAKE) --no-print-directory chaos RUNS=2
 
 quick: setup
 	@$(MAKE) --no-print-directory --jobs=1 lint unit integration molecule SCENARIOS=rancher_rollback

@@ -34,6 +34,8 @@ class Labs:
 
 @pytest.fixture(scope="session")
 def labs():
+    if os.geteuid() != 0:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("The campaign's lab needs root.")
     labs = Labs()
     yield labs
     labs.lab.down()
