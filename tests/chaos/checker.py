@@ -10,6 +10,7 @@ import uuid
 from pathlib import Path
 
 from tests.chaos import rules
+from tests.chaos.cases import SERVERS
 from tests.lab import tools
 from tests.lab.commands import each, run, wait_for
 from tests.lab.errors import LabError
@@ -26,6 +27,8 @@ _VOLATILE = (
             *("deployments", "replicasets"),
         )
     ),
+    # After a reset, RKE2 deletes that server's node password and registers it again.
+    *(f"/registry/secrets/kube-system/{server}.node-password." for server in SERVERS["rke2"]),
     *("compact_rev_key", "rke2/apiaddresses", "/lifeboat/canary/", _WRITES),
 )
 
