@@ -9,11 +9,14 @@ export PATH := $(BIN):$(PATH)
 demo: $(VENV)/demo.ready
 	@$(BIN)/python -m tests.lab.demo
 
-# With TURN=0, 1 or 2, `make test` leaves out the scenarios of the other two turns. The rest always run.
-TURN_0 := cluster_down k3s_new_machines member_off rke2_deleted_server rke2_traps
-TURN_1 := killed_controller plain_etcd rke1_new_machines rke2_rotation
-TURN_2 := k3s new_machines refusals rke2_windows
-RESTING := $(if $(TURN_$(TURN)),$(filter-out $(TURN_$(TURN)),$(TURN_0) $(TURN_1) $(TURN_2)))
+# With TURN=0 to 5, `make test` leaves out the scenarios of the other turns. The rest always run.
+TURN_0 := rancher_cluster
+TURN_1 := k3s rke2_new_machines member_off
+TURN_2 := diagnose rke1 rke2_empty_bucket refusals
+TURN_3 := rke2_windows rke2_traps new_machines
+TURN_4 := rke2_rotation rke1_new_machines killed_controller
+TURN_5 := rke2_deleted_server k3s_new_machines cluster_down plain_etcd
+RESTING := $(if $(TURN_$(TURN)),$(filter-out $(TURN_$(TURN)),$(foreach each,0 1 2 3 4 5,$(TURN_$(each)))))
 IN_THE_LAB := $(filter-out $(RESTING) rancher_rollback,$(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))))
 # The scenarios on stand-ins mostly wait, so the other tests run beside them. kubeadm's need both cores.
 WAITING := $(filter diagnose k3s rancher_% rke%,$(IN_THE_LAB))

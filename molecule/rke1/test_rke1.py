@@ -70,7 +70,8 @@ def test_a_linked_folder_saves_well_and_the_runbook_warns(cluster, operator, sto
     with cluster.s3(tmp_path / "minio", folder="prod") as minio:
         run = operator.run("snapshot", "--become", rke_config=cluster.config, snapshot_name="nightly").expect("saved")
         story.name = Path(run.report["saved"][0]["path"]).stem
-        assert cluster.keys_in(minio) == [f"prod/{story.name}.zip"]
+        manifest = f"prod/.metadata/{story.name}.zip.manifest.json"
+        assert cluster.keys_in(minio) == [manifest, f"prod/{story.name}.zip"]
     assert [(each["host"], bool(each["url"])) for each in run.report["saved"]] == [("r1", True), ("r2", False)]
     assert "snapshot_dir_symlink" in run.codes("warning")
     cluster.write("after")
