@@ -3,7 +3,9 @@ import os
 import pytest
 
 from tests.chaos import cases
+from tests.lab.errors import Unavailable
 from tests.lab.nspawn import Lab
+from tests.lab.tools import require
 
 
 def pytest_generate_tests(metafunc):
@@ -22,6 +24,8 @@ class Labs:
     """Hands the last cluster on if it is whole."""
 
     def __init__(self):
+        if os.geteuid() != 0:
+            raise Unavailable("The campaign's lab needs root.")
         self.lab, self.is_whole = Lab(), False
 
     def take(self, topology):
@@ -34,8 +38,6 @@ class Labs:
 
 @pytest.fixture(scope="session")
 def labs():
-    if os.geteuid() != 0:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("The campaign's lab needs root.")
-    labs = Labs()
+    labs = require(Labs)
     yield labs
     labs.lab.down()
