@@ -127,6 +127,5 @@ def take(request: Json, node_results: dict[str, Json]) -> tuple[list[Json], list
     placed = {name for case in cases for name in case["hosts"]}
     findings = list(host_checks.unread([host for host in hosts if host.name not in placed], set(), placed=None))
     if not cases:
-        fix = "Check the inventory, lifeboat_hosts and --limit."
-        findings.append(blocker("no_cluster", "No host in the play is known to run etcd.", fix))
+        findings.append(host_checks.without_etcd(hosts))
     return sorted(cases, key=lambda case: (case["label"], case["key"])), findings

@@ -41,6 +41,15 @@ def unread(hosts: list[Host], harmless: set[str], *, placed: set[str] | None) ->
             yield from (on_host(finding, host.name, severity) for finding in host.result["findings"])
 
 
+def without_etcd(hosts: list[Host]) -> Finding:
+    """For a play in which no cluster was found."""
+    if all(host.is_read for host in hosts):
+        fix = "Check the inventory, lifeboat_hosts and --limit. If manifests were moved by hand, put them back."
+    else:
+        fix = "Correct the hosts that cannot be read first. Then check the inventory, lifeboat_hosts and --limit."
+    return blocker("no_cluster", "No host in the play is known to run etcd.", fix)
+
+
 def listed_twice(hosts: list[Host]) -> Iterator[Finding]:
     seen: dict[tuple[str, str], str] = {}
     for host in hosts:

@@ -61,8 +61,7 @@ class Fleet:
         if not self.situations and _other_datastore(self.hosts):
             return
         if not self.situations:
-            fix = "Check the inventory, lifeboat_hosts and --limit. If manifests were moved by hand, put them back."
-            yield blocker("no_cluster", "No host in the play is known to run etcd.", fix)
+            yield hosts.without_etcd(self.hosts)
             return
         for cluster in self.headless:
             names = ", ".join(host.name for host in cluster.hosts)

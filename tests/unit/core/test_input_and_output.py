@@ -2,7 +2,9 @@ import shlex
 
 import pytest
 from ansible_collections.lifeboat.kube.plugins.plugin_utils import _codes, _options
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._checks import hosts
 from ansible_collections.lifeboat.kube.plugins.plugin_utils._evidence import loss
+from ansible_collections.lifeboat.kube.plugins.plugin_utils._evidence.host import Host
 from ansible_collections.lifeboat.kube.plugins.plugin_utils._output import command, page
 from ansible_collections.lifeboat.kube.plugins.plugin_utils._output.plan import plan_lines
 
@@ -109,3 +111,9 @@ def test_the_printed_command_repeats_a_kubeconfigs_path_but_not_its_content():
         for value in ("local.yaml", "users:\n- token: x", '{"users": []}', {"users": []})
     ]
     assert shown == [{"lifeboat_kubeconfig": "local.yaml"}, {}, {}, {}]
+
+
+def test_a_play_without_etcd_blames_moved_manifests_only_if_every_host_was_read():
+    read, unread = Host("w1", "w1", {"private": {"layout": {"distribution": None}}}), Host("cp1", "cp1", {})
+    assert "manifests were moved" in hosts.without_etcd([read])["fix"]
+    assert hosts.without_etcd([read, unread])["fix"].startswith("Correct the hosts that cannot be read")
